@@ -1,0 +1,159 @@
+"""Differential evolution with four mutation strategies."""
+
+from typing import Annotated, ClassVar
+
+import numpy as np
+from numba import njit
+from pydantic import Field, field_validator
+
+from .. import limits
+from ..evaluation import Evaluator
+from ..knobs import Arena, Operators
+from ..parameters import Count, Fraction, Name, Positive
+from ..problems import Suite
+from ..streams import Streams
+from .base import Algorithm, Search, check_operators, uniform_points
+
+STRATEGIES = ("rand/1", "rand/2", "rand-to-best/2", "current-to-rand/1")
+RAND_1, RAND_2, RAND_TO_BEST_2, CURRENT_TO_RAND_1 = range(4)
+DONORS = 5
+
+
+class DifferentialEvolution(Algorithm):
+    """Donors come from the previous generation, and a trial replaces its target if it is no worse."""
+
+    type_name: ClassVar[str] = "de"
+
+    population: Annotated[Count, Field(gt=DONORS, le=limits.POPULATION)] | None = None
+    """The number of members; by default 10 times the dimension."""
+    F: Positive = 0.5
+    """The weight of a difference vector."""
+    CR: Fraction = 1.0
+    """The rate of binomial crossover."""
+    operators: tuple[Name, ...] = STRATEGIES
+    """The mutation strategies on offer."""
+
+    @field_validator("operators")
+    @classmethod
+    def _known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        check_operators(names, STRATEGIES)
+        return names
+
+    def members(self, dimension: int) -> int:
+        return self.population or 10 * dimension
+
+    def arena(self, dimension: int, suite: Suite) -> Arena:
+        members = self.members(dimension)
+        knob = Operators(self.operators)
+        return Arena("differential evolution", knob, dimension, suite.maximise, members, members)
+
+    def search(self, evaluator: Evaluator, streams: Streams) -> Search:
+        return PopulationSearch(self, evaluator, streams)
+
+    def bytes_per_run(self, dimension: int) -> int:
+        return 16 * dimension * self.members(dimension) + super().bytes_per_run(dimension)
+
+
+class PopulationSearch(Search):
+    def __init__(self, algorithm: DifferentialEvolution, evaluator: Evaluator, streams: Streams) -> None:
+        super().__init__(evaluator)
+        rows, dimension = len(evaluator.live), evaluator.dimension
+        self._members = algorithm.members(dimension)
+        self._F, self._CR = algorithm.F, algorithm.CR
+        self._strategies = np.array([STRATEGIES.index(name) for name in algorithm.operators])
+        self._start = streams.generators("start")
+        self._draws = streams.uniform("mutation", DONORS + (1 + dimension if algorithm.CR < 1 else 0))
+        self._population = np.empty((self._members, rows, dimension))
+        self._survivors = np.empty_like(self._population)
+        self._cost = np.full((self._members, rows), np.inf)
+        self._trial = np.zeros((rows, dimension))
+        self._target = 0
+
+    def found(self, member: int) -> None:
+        self._survivors[member] = uniform_points(self.evaluator.problems, self._start)
+        self.evaluator.evaluate(self._survivors[member], self.child_cost)
+        self._cost[member] = self.child_cost
+
+    def vary(self, choice: np.ndarray) -> None:
+        if self._target == 0:
+            self._population[:] = self._survivors
+            self._best = self._cost.argmin(axis=0)
+        _make_trials(
+            self._population,
+            self._target,
+            self._best,
+            self._strategies[choice],
+            self._F,
+            self._CR,
+            next(self._draws),
+            self.evaluator.live,
+            self._trial,
+        )
+        self.parent_cost[:] = self._cost[self._target]
+        self.evaluator.evaluate(self._trial, self.child_cost)
+
+    def select(self) -> None:
+        _keep_no_worse(self._survivors, self._cost, self._target, self._trial, self.child_cost)
+        self._target = (self._target + 1) % self._members
+
+    def genotypes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self._population[self._target], self._trial
+
+
+@njit(cache=True)
+def _pick_donors(members: int, target: int, draws: np.ndarray, donors: np.ndarray, taken: np.ndarray) -> None:
+    """Draw distinct members other than the target. `taken` is kept sorted, to step over them."""
+    taken[0] = target
+    for k in range(DONORS):
+        member = int(draws[k] * (members - 1 - k))
+        place = 0
+        while place <= k and member >= taken[place]:
+            member += 1
+            place += 1
+        for later in range(k + 1, place, -1):
+            taken[later] = taken[later - 1]
+        taken[place] = donors[k] = member
+
+
+@njit(cache=True)
+def _make_trials(
+    population: np.ndarray,
+    target: int,
+    best: np.ndarray,
+    strategy: np.ndarray,
+    F: float,
+    CR: float,
+    draws: np.ndarray,
+    live: np.ndarray,
+    trial: np.ndarray,
+) -> None:
+    members, rows, dimension = population.shape
+    donors, taken = np.empty(DONORS, np.int64), np.empty(DONORS + 1, np.int64)
+    for i in range(rows):
+        if not live[i]:
+            continue
+        _pick_donors(members, target, draws[i], donors, taken)
+        for j in range(dimension):
+            x, a = population[target, i, j], population[donors[0], i, j]
+            b, c = population[donors[1], i, j], population[donors[2], i, j]
+            if CR < 1 and draws[i, DONORS + 1 + j] >= CR and j != int(draws[i, DONORS] * dimension):
+                trial[i, j] = x
+            elif strategy[i] == RAND_1:
+                trial[i, j] = a + F * (b - c)
+            elif strategy[i] == CURRENT_TO_RAND_1:
+                trial[i, j] = x + F * (a - x) + F * (b - c)
+            else:
+                d, e = population[donors[3], i, j], population[donors[4], i, j]
+                base = a if strategy[i] == RAND_2 else a + F * (population[best[i], i, j] - a)
+                trial[i, j] = base + F * (b - c) + F * (d - e)
+
+
+@njit(cache=True)
+def _keep_no_worse(
+    survivors: np.ndarray, cost: np.ndarray, target: int, trial: np.ndarray, trial_cost: np.ndarray
+) -> None:
+    for i in range(len(trial_cost)):
+        if trial_cost[i] <= cost[target, i] and trial_cost[i] < np.inf:
+            cost[target, i] = trial_cost[i]
+            for j in range(trial.shape[1]):
+                survivors[target, i, j] = trial[i, j]

@@ -1,0 +1,77 @@
+"""The (1+1) evolution strategy."""
+
+from typing import ClassVar
+
+import numpy as np
+from numba import njit
+from pydantic import field_validator
+
+from ..evaluation import Evaluator
+from ..knobs import Arena, StepSize
+from ..parameters import Positive
+from ..problems import Suite
+from ..streams import Streams
+from .base import Algorithm, Search, uniform_points
+
+
+class EvolutionStrategy(Algorithm):
+    """The offspring is x + σ·N(0, I), and replaces its parent only if it is strictly better."""
+
+    type_name: ClassVar[str] = "es"
+
+    sigma: Positive = 0.1
+    """The starting step size."""
+    range: tuple[Positive, Positive] = (0.001, 0.999)
+    """The step sizes open to the model, the ladder, decay and periodic-one-fifth."""
+
+    @field_validator("range")
+    @classmethod
+    def _ascending(cls, ends: tuple[float, float]) -> tuple[float, float]:
+        if ends[0] >= ends[1]:
+            raise ValueError("the lower end must come first, and be below the upper end")
+        return ends
+
+    def arena(self, dimension: int, suite: Suite) -> Arena:
+        knob = StepSize(self.sigma, *self.range)
+        return Arena("(1+1) evolution strategy", knob, dimension, suite.maximise, 1, 1)
+
+    def search(self, evaluator: Evaluator, streams: Streams) -> Search:
+        return StrategySearch(evaluator, streams)
+
+
+class StrategySearch(Search):
+    def __init__(self, evaluator: Evaluator, streams: Streams) -> None:
+        super().__init__(evaluator)
+        self.parent = uniform_points(evaluator.problems, streams.generators("start"))
+        self._child = self.parent.copy()
+        self._noise = streams.normal("mutation", evaluator.dimension)
+
+    def found(self, member: int) -> None:
+        self.evaluator.evaluate(self.parent, self.child_cost)
+        self.parent_cost[:] = self.child_cost
+
+    def vary(self, choice: np.ndarray) -> None:
+        _mutate(self.parent, choice, next(self._noise), self._child)
+        self.evaluator.evaluate(self._child, self.child_cost)
+
+    def select(self) -> None:
+        _keep_better(self.parent, self.parent_cost, self._child, self.child_cost)
+
+    def genotypes(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.parent, self._child
+
+
+@njit(cache=True)
+def _mutate(parent: np.ndarray, sigma: np.ndarray, noise: np.ndarray, child: np.ndarray) -> None:
+    for i in range(parent.shape[0]):
+        for j in range(parent.shape[1]):
+            child[i, j] = parent[i, j] + sigma[i] * noise[i, j]
+
+
+@njit(cache=True)
+def _keep_better(parent: np.ndarray, parent_cost: np.ndarray, child: np.ndarray, child_cost: np.ndarray) -> None:
+    for i in range(parent.shape[0]):
+        if child_cost[i] < parent_cost[i]:
+            parent_cost[i] = child_cost[i]
+            for j in range(parent.shape[1]):
+                parent[i, j] = child[i, j]

@@ -1,0 +1,34 @@
+"""What is kept of one call to a model."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+Status = Literal["ok", "clamped", "unparsed", "truncated", "refused"]
+STATUSES: tuple[Status, ...] = get_args(Status)
+FALLBACKS: tuple[Status, ...] = ("unparsed", "truncated", "refused")
+"""The statuses of calls that gave no usable decision."""
+
+
+@dataclass(frozen=True)
+class Call:
+    evaluations: int
+    """The decision followed this evaluation."""
+    messages: list[dict[str, Any]]
+    """The prompt: each message's `role` and its `content` as text."""
+    reply: str
+    status: Status
+    decision: str | None
+    """The step size, operator or mix that was applied, as text; None after a fallback."""
+    input_tokens: int
+    """All tokens of the prompt, cached ones included."""
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+    cost_usd: float | None
+    """None where the price is unknown."""
+    time: float
+    """When the call was sent, in seconds since the epoch."""
+    latency: float
+    """Seconds."""
+    model: str
+    """The model id that the server returned."""

@@ -1,0 +1,122 @@
+"""The contract between the loop and whatever steers it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+
+from .algorithms.base import Search
+from .errors import InputError
+from .knobs import Arena, StepSize
+from .parameters import Parameters
+from .problems import Suite
+from .streams import Streams
+
+Space = Mapping[str, Any]
+"""What to tune, as in a study file: for each parameter a list, or a table with `low`, `high` and `log`."""
+
+
+class Steering(Protocol):
+    """A controller at work on a batch of runs, with one array row per run.
+
+    Evaluations count from 1. The arrays are reused, so copy whatever must be kept.
+    """
+
+    def choose(self, evaluation: int) -> np.ndarray:
+        """Each run's step size (float64) or operator index (int64) for this evaluation's offspring."""
+        ...
+
+    def observe(self, evaluation: int, parent: np.ndarray, child: np.ndarray) -> None:
+        """Learn the costs of the offspring and of its parent. Lower is better; infinity is a failure."""
+        ...
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a controller is given when a batch starts."""
+
+    arena: Arena
+    streams: Streams
+    live: np.ndarray
+    """False for the runs that have ended. Updated in place."""
+    genotypes: Callable[[], tuple[np.ndarray, np.ndarray]]
+    """During `observe`, the parents and their offspring, on real-valued problems."""
+    search: Search | None = None
+    """The algorithm's whole state. Only an `omniscient` controller gets it."""
+
+
+class Controller(Parameters, ABC):
+    """A controller's parameters. They drive validation, help, tuning, identity and tracking."""
+
+    type_name: ClassVar[str]
+    version: ClassVar[int] = 1
+    """Raise it whenever results would change."""
+    per_row: ClassVar[frozenset[str]] = frozenset()
+    """The parameters that may differ between the rows of one batch."""
+    omniscient: ClassVar[bool] = False
+    uses_model: ClassVar[bool] = False
+    replaces_algorithm: ClassVar[bool] = False
+    """True for a whole outside optimiser, which runs in place of the loop."""
+
+    @classmethod
+    @abstractmethod
+    def steer(cls, rows: Sequence[Self], context: Context) -> Steering:
+        """Start steering a batch. `rows` holds each run's resolved parameters."""
+
+    @classmethod
+    def from_study(cls, table: Mapping[str, Any], folder: Path) -> Self:
+        """Validate a study's table. Paths in it are relative to `folder`."""
+        return cls.from_table(table)
+
+    def resolve(self, arena: Arena) -> Self:
+        """Fill in the defaults that depend on the arena, or raise `InputError` if it cannot steer there."""
+        return self
+
+    def check_problem(self, suite: Suite, function: int, instance: int) -> None:
+        """Raise `InputError` if the controller is not defined on this problem."""
+
+    def default_space(self, arena: Arena) -> Space:
+        """What `tune = true` searches."""
+        return {}
+
+    def parameters(self) -> dict[str, Any]:
+        """The parameters as a study file would give them."""
+        return self.model_dump(mode="json", exclude_none=True)
+
+    def identity(self) -> Mapping[str, Any]:
+        """Everything about the controller that decides a run's result."""
+        return {"type": self.type_name, "version": self.version, **self.parameters()}
+
+    @property
+    def type_label(self) -> str:
+        """The type as it is shown."""
+        return self.type_name
+
+    def details(self, arena: Arena) -> dict[str, Any]:
+        """What is stored with a study beside the parameters, such as a prompt's template."""
+        return {}
+
+    def files(self) -> list[Path]:
+        """The user's own files that the controller reads, such as code or a prompt."""
+        return []
+
+    def batch_key(self) -> Hashable:
+        """Controllers with equal keys can share a batch."""
+        return repr({key: value for key, value in self.identity().items() if key not in self.per_row})
+
+    def with_defaults(self, **defaults: Any) -> Self:
+        """A copy in which parameters that are still None take these values."""
+        return self.model_copy(update={k: v for k, v in defaults.items() if getattr(self, k) is None})
+
+    def require_step_size(self, arena: Arena) -> StepSize:
+        if not isinstance(arena.knob, StepSize):
+            raise InputError(f"{self.type_name} sets a step size, but {arena.algorithm} offers operators")
+        return arena.knob
+
+
+def column(rows: Sequence[Controller], parameter: str, dtype: type = float) -> np.ndarray:
+    """One parameter's value in each row of a batch."""
+    return np.array([getattr(row, parameter) for row in rows], dtype=dtype)

@@ -1,0 +1,42 @@
+"""Errors that are shown to the user as a message, without a traceback."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from difflib import get_close_matches
+
+
+class EvosteerError(Exception):
+    """Something went wrong, and the message says what."""
+
+    exit_status = 1
+
+
+class InputError(EvosteerError):
+    """A study, an option or a file that cannot be used."""
+
+    exit_status = 2
+
+
+class CapReachedError(EvosteerError):
+    """The study stopped at its cap on cost or calls."""
+
+    exit_status = 3
+
+
+def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
+    """Say that `name` is unknown, and suggest the likely one."""
+    by_lower_case = {option.lower(): option for option in known}
+    likely = get_close_matches(name[:200].lower(), by_lower_case, n=1)
+    if likely:
+        return f"unknown {what} {name!r}; did you mean {by_lower_case[likely[0]]!r}?"
+    return f"unknown {what} {name!r}; choose from: {', '.join(by_lower_case.values()) or 'none'}"
+
+
+@contextmanager
+def located(where: str) -> Iterator[None]:
+    """Prefix each line of an `InputError` with the place in the input where it arose."""
+    try:
+        yield
+    except InputError as error:
+        lines = (line if line.startswith(" ") else f"{where}: {line}" for line in str(error).splitlines())
+        raise InputError("\n".join(lines)) from None

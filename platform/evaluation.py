@@ -1,0 +1,63 @@
+"""Evaluating one point for each run of a batch."""
+
+from collections.abc import Sequence
+from itertools import groupby
+from operator import call
+
+import numpy as np
+from numba import njit
+
+from .problems import Problem, Suite
+
+# Below this many points, ioh is quicker when it is called once for each.
+_POINTS_WORTH_A_BATCH = 5
+
+
+class Evaluator:
+    """The problems of a batch, one per row. Neighbouring rows on one problem are evaluated in one call."""
+
+    def __init__(self, suite: Suite, dimension: int, ids: Sequence[tuple[int, int]]) -> None:
+        built = {id_: suite.problem(*id_, dimension) for id_ in dict.fromkeys(ids)}
+        self.suite = suite
+        self.dimension = dimension
+        self.ids = ids
+        """Each row's (function, instance)."""
+        self.problems: list[Problem] = [built[id_] for id_ in ids]
+        self.live = np.ones(len(ids), dtype=np.bool_)
+        """False for the runs that have reached their target. Updated in place."""
+        self._sign = suite.sign
+        self.drop_finished()
+
+    def drop_finished(self) -> None:
+        """Stop evaluating the rows that are no longer live."""
+        rows = np.flatnonzero(self.live).tolist()
+        groups = [list(group) for _, group in groupby(rows, self.ids.__getitem__)]
+        self._batched = [
+            (self.problems[group[0]].evaluate, _index(group))
+            for group in groups
+            if len(group) >= _POINTS_WORTH_A_BATCH
+        ]
+        singles = [row for group in groups if len(group) < _POINTS_WORTH_A_BATCH for row in group]
+        self._single_rows = _index(singles)
+        self._single_functions = [self.problems[row].evaluate for row in singles]
+
+    def evaluate(self, points: np.ndarray, cost: np.ndarray) -> None:
+        """Write the live rows' costs. A value that is not finite costs infinity."""
+        for evaluate, rows in self._batched:
+            cost[rows] = evaluate(points[rows].tolist())  # ioh reads lists faster than arrays
+        if self._single_functions:
+            rows = self._single_rows
+            cost[rows] = list(map(call, self._single_functions, points[rows].tolist()))
+        _values_to_costs(cost, self._sign, self.live)
+
+
+def _index(rows: list[int]) -> slice | np.ndarray:
+    """A slice where the rows allow it, since that is quicker."""
+    return slice(rows[0], rows[-1] + 1) if rows and rows[-1] - rows[0] < len(rows) else np.array(rows, dtype=int)
+
+
+@njit(cache=True)
+def _values_to_costs(values: np.ndarray, sign: float, live: np.ndarray) -> None:
+    for i in range(len(values)):
+        if live[i]:
+            values[i] = sign * values[i] if np.isfinite(values[i]) else np.inf

@@ -1,0 +1,72 @@
+"""Typed parameters, declared once, and readable messages when they are wrong."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from .errors import InputError, unknown_name
+
+
+def _no_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError(f"expected a number, not {str(value).lower()}")
+    return value
+
+
+def canonical_name(value: Any) -> Any:
+    """Read `One_Fifth` as `one-fifth`."""
+    return re.sub(r"[_\s]", "-", value.strip().lower()) if isinstance(value, str) else value
+
+
+def as_list(value: Any) -> Any:
+    """Read a lone value as a list of one."""
+    return value if isinstance(value, list | tuple) else [value]
+
+
+Whole = Annotated[int, BeforeValidator(_no_boolean)]
+Count = Annotated[int, Field(ge=1), BeforeValidator(_no_boolean)]
+Real = Annotated[float, BeforeValidator(_no_boolean)]
+Positive = Annotated[float, Field(gt=0), BeforeValidator(_no_boolean)]
+NonNegative = Annotated[float, Field(ge=0), BeforeValidator(_no_boolean)]
+Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_no_boolean)]
+AnyCase = BeforeValidator(canonical_name)
+Name = Annotated[str, AnyCase]
+
+
+class Parameters(BaseModel):
+    """An immutable table of a study file. A field's docstring is its help text."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, table: Any) -> Any:
+        if isinstance(table, Mapping):
+            for key in table:
+                if key not in cls.model_fields:
+                    raise ValueError(unknown_name("key", str(key), cls.model_fields))
+        return table
+
+    @classmethod
+    def from_table(cls, table: Mapping[str, Any]) -> Self:
+        """Validate what a user wrote, or raise `InputError` with every fault in it."""
+        try:
+            return cls.model_validate(table)
+        except ValidationError as error:
+            raise InputError("\n".join(dict.fromkeys(map(_describe, error.errors())))) from None
+
+
+def _describe(fault: Any) -> str:
+    # A union adds its members' type names to the location.
+    keys = [str(key) for key in fault["loc"] if "[" not in str(key) and key not in ("str", "int", "float")]
+    if fault["type"] == "value_error":
+        message = str(fault["ctx"]["error"])
+    elif fault["type"] == "missing":
+        message = "this key is required"
+    else:
+        message = f"{fault['msg'].removeprefix('Input ')}, not {repr(fault['input'])[:60]}"
+    return f"{'.'.join(keys)}: {message}" if keys else message

@@ -1,0 +1,86 @@
+"""What a run is, and the identity that its result is stored under."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from .algorithms.base import Algorithm
+from .controller import Controller
+from .knobs import Arena
+from .problems import Suite
+
+
+def digest(content: Any) -> str:
+    """A short hash of JSON-like content, whatever the order of its keys."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:24]
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """All that decides a run's result, apart from its function, instance and repetition."""
+
+    algorithm: Algorithm
+    controller: Controller
+    suite: Suite
+    dimension: int
+    budget: int
+    target: float | None
+    seed: int
+    purpose: str = "test"
+    """Runs made for another purpose, such as "training", get other random streams."""
+
+    @cached_property
+    def arena(self) -> Arena:
+        return self.algorithm.arena(self.dimension, self.suite)
+
+    @cached_property
+    def key_without_budget(self) -> str:
+        """Shared by settings whose runs are the same for as long as both last."""
+        return digest(
+            {
+                "algorithm": self.algorithm.identity(),
+                "controller": self.controller.identity(),
+                "suite": self.suite.identity(),
+                "dimension": self.dimension,
+                "seed": self.seed,
+                "purpose": self.purpose,
+            }
+        )
+
+    @cached_property
+    def key(self) -> str:
+        return digest([self.key_without_budget, self.budget, self.target])
+
+
+class Case(NamedTuple):
+    """Which run of a setting. Runs on one case share their start point and mutation stream."""
+
+    function: int
+    instance: int
+    repetition: int
+    """Counted from 0."""
+
+    def within(self, key: str) -> str:
+        """The identity of this case's run in the setting with this key."""
+        return f"{key}-f{self.function}-i{self.instance}-r{self.repetition}"
+
+
+class Run(NamedTuple):
+    setting: Setting
+    case: Case
+
+    @property
+    def id(self) -> str:
+        return self.case.within(self.setting.key)
+
+    @property
+    def id_without_budget(self) -> str:
+        return self.case.within(self.setting.key_without_budget)
+
+    @property
+    def seed(self) -> str:
+        """The text that the run's random streams derive from. The controller is no part of it."""
+        setting = self.setting
+        return self.case.within(f"{setting.seed}-{setting.purpose}-{setting.suite.name}-d{setting.dimension}")
