@@ -1,0 +1,174 @@
+"""The adaptive types: each is one selection rule, over any credit."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from ...platform import limits
+from ...platform.controller import Context, Space, Steering, column
+from ...platform.errors import InputError
+from ...platform.knobs import Arena, StepSize
+from ...platform.parameters import AnyCase, Count, Fraction, NonNegative, Positive
+from . import selection
+from .arms import ArmController
+from .auc import AucCredit
+from .credit import Credit, OwnWindowCredit
+from .steering import ArmSteering
+
+CreditName = Literal["instantaneous", "average", "extreme", "auc", "f-auc"]
+
+
+class Adaptive(ArmController):
+    """Parameters left out take `operator_defaults`, or on a step size `ladder_defaults` where it has them."""
+
+    per_row: ClassVar[frozenset[str]] = frozenset({"W", "D", "C", "gamma", "alpha", "beta", "p_min"})
+    operator_defaults: ClassVar[dict[str, Any]]
+    ladder_defaults: ClassVar[dict[str, Any]] = {}
+    rule_space: ClassVar[Space]
+
+    credit: Annotated[CreditName, AnyCase] | None = None
+    """How rewards become credit: instantaneous, average, extreme, auc or f-auc."""
+    W: Annotated[Count, Field(le=limits.WINDOW)] | None = None
+    """The window's length (default: 50)."""
+    D: Annotated[Positive, Field(le=1)] | None = None
+    """For auc and f-auc, the decay of a position's weight (default: 0.5)."""
+    normalise: bool | None = None
+    """For the other credits, divide by the largest credit (default: on step sizes, not on operators)."""
+
+    @classmethod
+    @abstractmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection: ...
+
+    @property
+    def ranks_rewards(self) -> bool:
+        return self.credit in ("auc", "f-auc")
+
+    def resolve(self, arena: Arena) -> Self:
+        on_ladder = isinstance(arena.knob, StepSize)
+        defaults = self.operator_defaults | (self.ladder_defaults if on_ladder else {})
+        resolved = super().resolve(arena).with_defaults(**defaults)
+        if resolved.ranks_rewards:
+            if self.normalise:
+                raise InputError(f"normalise: the {resolved.credit} credit is always normalised")
+            return resolved.with_defaults(W=50, D=0.5).model_copy(update={"normalise": None})
+        if self.D is not None:
+            raise InputError(f"D: only the auc and f-auc credits have it, not {resolved.credit}")
+        if resolved.credit != "instantaneous":
+            return resolved.with_defaults(W=50, normalise=on_ladder)
+        if self.W not in (None, 1):
+            raise InputError("W: the instantaneous credit has no window")
+        return resolved.with_defaults(W=1, normalise=on_ladder)
+
+    def default_space(self, arena: Arena) -> Space:
+        resolved = self.resolve(arena)
+        space = dict(self.rule_space)
+        if "p_min" in space:
+            space["p_min"] = {"low": 0.0, "high": min(0.2, 0.8 / len(resolved.choices(arena)))}
+        if resolved.credit != "instantaneous":
+            space["W"] = {"low": 10 if resolved.ranks_rewards else 1, "high": 500, "log": True}
+        if resolved.ranks_rewards:
+            space["D"] = {"low": 0.1, "high": 1.0}
+        return space
+
+    @classmethod
+    def steer(cls, rows: Sequence[Self], context: Context) -> Steering:
+        first, W = rows[0], column(rows, "W", np.int64)
+        choices = first.choices(context.arena)
+        if first.ranks_rewards:
+            credit = AucCredit(len(choices), W, column(rows, "D"), context.live)
+        else:
+            extreme = first.credit != "average"
+            credit = OwnWindowCredit(len(choices), W, extreme, bool(first.normalise), context.live)
+        rule = cls.rule(rows, credit, context)
+        return ArmSteering(context, choices, first.period, rule, credit, first.credit == "f-auc", first.transform)
+
+
+class ProbabilityMatching(Adaptive):
+    """Each arm's chance is in proportion to its estimated quality."""
+
+    type_name: ClassVar[str] = "probability-matching"
+    operator_defaults: ClassVar[dict[str, Any]] = {"credit": "extreme", "alpha": 0.3, "p_min": 0.05}
+    ladder_defaults: ClassVar[dict[str, Any]] = {"credit": "auc", "p_min": 0.01}
+    rule_space: ClassVar[Space] = {"alpha": {"low": 0.01, "high": 1.0, "log": True}, "p_min": None}
+
+    alpha: Fraction | None = None
+    """How fast the quality follows the credit."""
+    p_min: Fraction | None = None
+    """The least chance of any arm."""
+
+    def resolve(self, arena: Arena) -> Self:
+        resolved = super().resolve(arena)
+        arms = len(resolved.choices(arena))
+        if arms * (resolved.p_min or 0) > 1:
+            raise InputError(f"p_min: {resolved.p_min} for each of {arms} arms adds up to more than 1")
+        return resolved
+
+    @classmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+        return selection.ProbabilityMatching(credit.values.shape[1], column(rows, "alpha"), column(rows, "p_min"))
+
+
+class AdaptivePursuit(ProbabilityMatching):
+    """The best arm's chance moves towards the largest possible, and the others' towards the least."""
+
+    type_name: ClassVar[str] = "adaptive-pursuit"
+    operator_defaults: ClassVar[dict[str, Any]] = ProbabilityMatching.operator_defaults | {"beta": 0.3}
+    rule_space: ClassVar[Space] = {
+        **ProbabilityMatching.rule_space,
+        "beta": {"low": 0.01, "high": 1.0, "log": True},
+    }
+
+    beta: Fraction | None = None
+    """How fast the chances move."""
+
+    @classmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+        alpha, beta, p_min = (column(rows, name) for name in ("alpha", "beta", "p_min"))
+        tie_draws = context.streams.uniform("pursuit", 1)
+        return selection.AdaptivePursuit(credit.values.shape[1], alpha, beta, p_min, tie_draws)
+
+
+class Mab(Adaptive):
+    """The multi-armed bandit: the largest mean credit plus an exploration bonus."""
+
+    type_name: ClassVar[str] = "mab"
+    operator_defaults: ClassVar[dict[str, Any]] = {"credit": "extreme", "C": 1.0}
+    rule_space: ClassVar[Space] = {"C": {"low": 0.01, "high": 100.0, "log": True}}
+
+    C: NonNegative | None = None
+    """The weight of exploration."""
+
+    @classmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+        never = np.full(len(rows), np.inf)
+        return selection.Bandit(credit.values.shape[1], column(rows, "C"), never, context.live)
+
+
+class Dmab(Mab):
+    """The dynamic bandit: it restarts when a Page-Hinkley test finds that an arm's credit has fallen."""
+
+    type_name: ClassVar[str] = "dmab"
+    operator_defaults: ClassVar[dict[str, Any]] = Mab.operator_defaults | {"gamma": 100.0}
+    rule_space: ClassVar[Space] = {**Mab.rule_space, "gamma": {"low": 0.01, "high": 1000.0, "log": True}}
+
+    gamma: NonNegative | None = None
+    """The test's threshold."""
+
+    @classmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+        return selection.Bandit(credit.values.shape[1], column(rows, "C"), column(rows, "gamma"), context.live)
+
+
+class AucBandit(Mab):
+    """The bandit's formula on the credit itself, counting only the uses that are still in the window."""
+
+    type_name: ClassVar[str] = "auc-bandit"
+    operator_defaults: ClassVar[dict[str, Any]] = {"credit": "auc", "C": 0.5}
+    rule_space: ClassVar[Space] = {"C": {"low": 0.01, "high": 10.0, "log": True}}
+
+    @classmethod
+    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+        return selection.UpperConfidence(credit.values, credit.entries, column(rows, "C"), context.live)

@@ -1,0 +1,27 @@
+"""Every built-in controller, by the type name that study files use."""
+
+from ..platform.controller import Controller
+from .aos.adaptive import AdaptivePursuit, AucBandit, Dmab, Mab, ProbabilityMatching
+from .aos.arms import Uniform
+from .constant import Constant
+from .one_fifth import GrowOnly, OneFifth
+from .oracle import Oracle
+from .periodic import Decay, PeriodicOneFifth
+
+CONTROLLERS: dict[str, type[Controller]] = {
+    controller.type_name: controller
+    for controller in (
+        Constant,
+        OneFifth,
+        GrowOnly,
+        PeriodicOneFifth,
+        Decay,
+        Oracle,
+        Uniform,
+        ProbabilityMatching,
+        AdaptivePursuit,
+        Mab,
+        Dmab,
+        AucBandit,
+    )
+}

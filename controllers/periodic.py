@@ -1,0 +1,100 @@
+"""Controls for a model: rules with its period and its range."""
+
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Self
+
+import numpy as np
+from numba import njit
+from pydantic import Field
+
+from ..platform.controller import Context, Controller, Space, Steering, column
+from ..platform.knobs import Arena, StepSize
+from ..platform.parameters import Count, Positive, Real
+
+
+class _Periodic(Controller):
+    per_row: ClassVar[frozenset[str]] = frozenset({"factor", "period", "initial"})
+
+    period: Count = 50
+    """Evaluations between decisions."""
+    initial: Positive | None = None
+    """The first step size (default: the algorithm's)."""
+
+    def resolve(self, arena: Arena) -> Self:
+        return self.with_defaults(initial=self.require_step_size(arena).initial)
+
+    def default_space(self, arena: Arena) -> Space:
+        knob = self.require_step_size(arena)
+        return {"initial": {"low": knob.low, "high": knob.high, "log": True}}
+
+
+class PeriodicOneFifth(_Periodic):
+    """Each period, σ × factor if more than a fifth of the offspring succeeded, σ / factor if fewer."""
+
+    type_name: ClassVar[str] = "periodic-one-fifth"
+
+    factor: Annotated[Real, Field(ge=1)] = 2.0
+    """How much a decision changes the step."""
+
+    def default_space(self, arena: Arena) -> Space:
+        return {**super().default_space(arena), "factor": {"low": 1.05, "high": 5.0, "log": True}}
+
+    @classmethod
+    def steer(cls, rows: Sequence[Self], context: Context) -> Steering:
+        factor = column(rows, "factor")
+        return _Rescaling(rows, context, np.column_stack([1 / factor, np.ones_like(factor), factor]))
+
+
+class Decay(_Periodic):
+    """Each period, σ × factor, whatever happened."""
+
+    type_name: ClassVar[str] = "decay"
+
+    factor: Annotated[Positive, Field(le=1)] = 0.8
+    """How much each period shrinks the step."""
+
+    def default_space(self, arena: Arena) -> Space:
+        return {**super().default_space(arena), "factor": {"low": 0.3, "high": 1.0}}
+
+    @classmethod
+    def steer(cls, rows: Sequence[Self], context: Context) -> Steering:
+        return _Rescaling(rows, context, np.column_stack([column(rows, "factor")] * 3))
+
+
+class _Rescaling:
+    """`factors` has a column each for a success rate below, at and above one fifth."""
+
+    def __init__(self, rows: Sequence[Controller], context: Context, factors: np.ndarray) -> None:
+        assert isinstance(context.arena.knob, StepSize)
+        self._low, self._high = context.arena.knob.low, context.arena.knob.high
+        self._sigma, self._period = column(rows, "initial"), column(rows, "period", np.int64)
+        self._factors = factors
+        self._successes = np.zeros(len(rows), dtype=np.int64)
+
+    def choose(self, evaluation: int) -> np.ndarray:
+        return self._sigma
+
+    def observe(self, evaluation: int, parent: np.ndarray, child: np.ndarray) -> None:
+        state = self._sigma, self._successes, self._period, self._factors, self._low, self._high
+        _rescale(evaluation, parent, child, *state)
+
+
+@njit(cache=True)
+def _rescale(
+    evaluation: int,
+    parent: np.ndarray,
+    child: np.ndarray,
+    sigma: np.ndarray,
+    successes: np.ndarray,
+    period: np.ndarray,
+    factors: np.ndarray,
+    low: float,
+    high: float,
+) -> None:
+    for i in range(len(sigma)):
+        successes[i] += child[i] < parent[i]
+        if evaluation % period[i] == 0:
+            offspring = min(period[i], evaluation - 1)  # the first period includes the start point
+            factor = factors[i, 1 + np.sign(5 * successes[i] - offspring)]
+            sigma[i] = min(max(sigma[i] * factor, low), high)
+            successes[i] = 0
