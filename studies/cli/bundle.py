@@ -1,0 +1,9 @@
+"""Commands."""
+
+
+def bundle() -> None:
+    raise NotImplementedError
+
+
+def verify() -> None:
+    raise NotImplementedError

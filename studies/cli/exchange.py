@@ -1,0 +1,9 @@
+"""Commands."""
+
+
+def export() -> None:
+    raise NotImplementedError
+
+
+def import_() -> None:
+    raise NotImplementedError

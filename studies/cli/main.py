@@ -1,0 +1,55 @@
+"""The `platform` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import errno
+import sys
+
+import typer
+
+from ...platform.errors import EvosteerError
+from . import bundle, exchange, mlflow_commands, report, study_run, study_stored
+
+_STYLE = {
+    "no_args_is_help": True,
+    "rich_markup_mode": None,
+    "context_settings": {"help_option_names": ["-h", "--help"]},
+}
+app = typer.Typer(
+    help="Find out what should steer an evolutionary algorithm: a language model, a rule or a bandit.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    **_STYLE,
+)
+study = typer.Typer(help="Run studies, and work with their results.", **_STYLE)
+app.add_typer(study, name="study")
+app.command()(mlflow_commands.ui)
+for command in (
+    study_run.run,
+    study_run.tune,
+    study_stored.show,
+    report.report,
+    exchange.export,
+    exchange.import_,
+    mlflow_commands.publish,
+    bundle.bundle,
+    bundle.verify,
+):
+    study.command(command.__name__.rstrip("_"))(command)
+
+
+def main() -> None:
+    try:
+        app()
+    except EvosteerError as error:
+        _fail(str(error), error.exit_status)
+    except OSError as error:
+        advice = " Finished runs are kept: free some space and run again." if error.errno == errno.ENOSPC else ""
+        _fail(f"{error.filename or 'a file'}: {error.strerror or error}.{advice}", 1)
+
+
+def _fail(message: str, status: int) -> None:
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,9 @@
+"""Commands."""
+
+
+def ui() -> None:
+    raise NotImplementedError
+
+
+def publish() -> None:
+    raise NotImplementedError

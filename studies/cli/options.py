@@ -1,0 +1,46 @@
+"""Arguments and options that several commands share."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+if TYPE_CHECKING:
+    from ..results import Results
+
+DEFAULT_STORE = Path("mlruns")
+
+Study = Annotated[str, Argument(help="A study file, or the name of a preset.", metavar="STUDY")]
+Name = Annotated[str, Argument(help="The name of a study in the store.", metavar="NAME")]
+StoreFolder = Annotated[Path, Option("--store", metavar="DIR", help="The folder that holds all results.")]
+TrackingUri = Annotated[
+    str | None,
+    Option(envvar="MLFLOW_TRACKING_URI", metavar="URI", help="Publish to this MLflow instead of the store's."),
+]
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Processes (default: all cores).")
+]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
+Only = Annotated[
+    list[str] | None,
+    Option(metavar="PATTERN", help="Only the controllers whose label matches; * matches any text. Repeatable."),
+]
+DryRun = Annotated[bool, Option("--dry-run", help="Check the study, and show the work and cost it needs.")]
+Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
+
+
+def load_results(name: str, store: Path) -> "Results":
+    """The results of the study with this name, or with the name in this study file."""
+    from ...tracking.store import Store
+    from ..progress import Progress
+    from ..results import Results
+    from ..study_file import read_study_file
+
+    if name.endswith(".toml") and Path(name).is_file():
+        name = str(read_study_file(Path(name))["name"])
+    return Results.load(Store(store, Progress().say), name)
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, allow_nan=False))

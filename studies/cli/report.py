@@ -1,0 +1,5 @@
+"""Commands."""
+
+
+def report() -> None:
+    raise NotImplementedError

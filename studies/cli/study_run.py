@@ -1,0 +1,116 @@
+"""`study run` and `study tune`."""
+
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+from .options import (
+    DEFAULT_STORE,
+    DryRun,
+    Jobs,
+    Json,
+    Only,
+    Scheduler,
+    StoreFolder,
+    Study,
+    TrackingUri,
+    print_json,
+)
+
+if TYPE_CHECKING:
+    from ...tracking.store import Store
+    from ..plan import Plan
+    from ..progress import Progress
+
+
+def run(
+    study: Study,
+    store: StoreFolder = DEFAULT_STORE,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    only: Only = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    no_report: Annotated[bool, Option("--no-report", help="Do not write the HTML report.")] = False,
+    pilot: Annotated[bool, Option("--pilot", help="Only try each model on a few training problems.")] = False,
+    offline: Annotated[bool, Option("--offline", help="Replay model calls from the journal; send none.")] = False,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Tune, run and publish a study, then print the ranking. Run again, it resumes."""
+    plan, records, progress = _open(study, store)
+    if dry_run:
+        from .dry_run import show_dry_run
+
+        return show_dry_run(plan, only or (), records, as_json)
+    if pilot:
+        from .pilot import run_pilot
+
+        return run_pilot(plan, plan.select(only or ()), records, offline, progress, as_json)
+
+    from ..running import Options, run_study
+    from .ranking import controllers_json, print_results
+
+    options = Options(jobs, scheduler, only or (), offline, not no_report, tracking_uri=tracking_uri)
+    with redirect_stdout(sys.stderr):  # users' code may print
+        outcome = run_study(plan, records, options, progress)
+    report = str(outcome.report) if outcome.report else None
+    if as_json:
+        controllers = controllers_json(outcome.results)
+        print_json(
+            {
+                "study": plan.name,
+                "runs_computed": outcome.runs_computed,
+                "report": report,
+                "controllers": controllers,
+            }
+        )
+    else:
+        print_results(outcome.results)
+        print(f"\n{outcome.runs_computed:,} runs computed." + (f" Report: {report}" if report else ""))
+    if outcome.failure:
+        raise outcome.failure
+    return None
+
+
+def tune(
+    study: Study,
+    store: StoreFolder = DEFAULT_STORE,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    only: Only = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+    tracking_uri: TrackingUri = None,
+) -> None:
+    """Only tune the controllers that ask for it, and print the winners."""
+    plan, records, progress = _open(study, store)
+    if dry_run:
+        from .dry_run import show_dry_run
+
+        return show_dry_run(plan, only or (), records, as_json)
+
+    from ...platform.errors import InputError
+    from ..running import Options, tune_study
+    from .winners import print_winners, winners_json
+
+    labels = [contestant.label for contestant in plan.select(only or ()) if contestant.tune is not None]
+    if not labels:
+        raise InputError("no controller asks to be tuned; add `tune = true` to a controller's table")
+    with redirect_stdout(sys.stderr):
+        plan = tune_study(plan, records, Options(jobs, scheduler, labels, tracking_uri=tracking_uri), progress)
+    if as_json:
+        return print_json({"study": plan.name, "controllers": winners_json(plan, plan.select(labels))})
+    return print_winners(plan, plan.select(labels))
+
+
+def _open(study: str, store: Path) -> "tuple[Plan, Store, Progress]":
+    from ...tracking.store import Store
+    from ..planning import load_plan
+    from ..progress import Progress
+
+    progress = Progress()
+    with redirect_stdout(sys.stderr):
+        return load_plan(study), Store(store, progress.say), progress

@@ -1,0 +1,49 @@
+"""Computing runs that call no model."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..platform.batching import batches, work
+from ..platform.errors import EvosteerError
+from ..platform.runs import Run
+from ..tracking.store import Store
+from . import tasks
+from .progress import Progress
+from .workers import Workers
+
+_WORK_WORTH_PROCESSES = 2_000_000
+
+
+def record_runs(
+    runs: Sequence[Run], store: Store, workers: Workers, progress: Progress
+) -> dict[str, EvosteerError]:
+    """Compute and store the runs. One setting's failure stops no other; return the failures by setting key."""
+    failures: dict[str, EvosteerError] = {}
+    if not runs:
+        return failures
+    small = _is_small(runs)
+    divided = batches(runs, 1 if small else workers.slots, keep_trajectories=True)
+    with progress.task(f"Computing {len(runs):,} runs", len(runs)) as task:
+        for batch, future in workers.each(tasks.record_file, divided, small):
+            try:
+                store.add(batch[0].setting.key, future.result())
+            except EvosteerError as error:
+                failures[batch[0].setting.key] = error
+            task.advance(len(batch))
+    return failures
+
+
+def score_runs(runs: Sequence[Run], workers: Workers, share: int | None = None) -> np.ndarray:
+    """The runs' scores, in order, on at most `share` workers. Nothing is stored."""
+    small = _is_small(runs)
+    divided = batches(runs, share or (1 if small else workers.slots), keep_trajectories=False)
+    scored: dict[Run, float] = {}
+    for batch, future in workers.each(tasks.scores, divided, small and share is None):
+        scored.update(zip(batch, future.result().tolist(), strict=True))
+    return np.array([scored[run] for run in runs])
+
+
+def _is_small(runs: Sequence[Run]) -> bool:
+    """A user's objective may be slow, so only ioh's problems are taken to be quick."""
+    return work(runs) < _WORK_WORTH_PROCESSES and runs[0].setting.suite.quick

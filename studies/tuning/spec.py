@@ -1,0 +1,7 @@
+"""The `[tuning]` table of a study file."""
+
+from ...platform.parameters import Parameters
+
+
+class TuningSpec(Parameters):
+    pass

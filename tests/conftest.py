@@ -1,0 +1,18 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("quick")
+
+for name in list(os.environ):
+    if name.startswith(("ANTHROPIC_", "OPENAI_", "MLFLOW_TRACKING_")):
+        del os.environ[name]
+os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
+os.environ["MLFLOW_MODEL_CATALOG_URI"] = ""
+
+
+@pytest.fixture(autouse=True)
+def _work_in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)

@@ -1,0 +1,59 @@
+"""Shortcuts for running studies in tests."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from evosteer.studies.planning import make_plan
+from evosteer.studies.progress import Progress
+from evosteer.studies.running import Options, run_study
+from evosteer.tracking.store import Store
+
+ROOT = Path(__file__).parent.parent
+PLATFORM = str(Path(sys.executable).with_name("platform"))
+
+
+def study(**tables):
+    """A small study's tables. Keywords replace its top-level keys, and None removes one."""
+    small = {
+        "name": "small",
+        "budget": 120,
+        "repetitions": 2,
+        "problems": {"functions": [1, 2], "dimensions": [2]},
+        "controllers": {"constant": {}, "one-fifth": {}},
+    }
+    return {key: value for key, value in (small | tables).items() if value is not None}
+
+
+def plan_of(tables):
+    return make_plan(tables, Path.cwd())
+
+
+def run(tables, store="mlruns", **options):
+    """Run a study in this process, by default without the report or MLflow, and return its `Outcome`."""
+    options = Options(**{"jobs": 1, "report": False, "publish": False} | options)
+    return run_study(plan_of(tables), Store(store), options, Progress(quiet=True))
+
+
+def write_study(tables, name="study.toml"):
+    Path(name).write_text(tomli_w.dumps(tables), encoding="utf-8")
+    return name
+
+
+def platform(*arguments, status=0, **options):
+    """Run the command, and check its exit status and that it printed no traceback of ours."""
+    done = subprocess.run([PLATFORM, *map(str, arguments)], capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    return done
+
+
+def outside_data(relative):
+    """A file of other people's data, kept beside the checkout. The test skips where it is absent."""
+    path = ROOT.parent / "shared" / "data" / relative
+    if not path.exists():
+        pytest.skip(f"{relative} is not available")
+    return path

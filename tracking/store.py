@@ -1,0 +1,125 @@
+"""The record store: a folder that holds every finished run under the key of its setting."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from ..platform.errors import InputError
+from ..platform.records import Record
+from ..platform.runs import Case
+from . import record_files
+from .files import PARTIAL_SUFFIX, write_atomically
+from .record_files import FORMAT
+
+
+class Store:
+    """Anyone may read at any time. Writers hold `locked()`. `say` receives notices for the user."""
+
+    def __init__(self, root: Path | str, say: Callable[[str], None] = lambda notice: None) -> None:
+        self.root = Path(root).expanduser().resolve()
+        self._say = say
+        self._summaries: dict[Path, pa.Table | None] = {}
+        self._check_format()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Create the store if need be, and be its only writer. The lock ends with the process."""
+        try:
+            self.root.mkdir(parents=True, exist_ok=True)
+        except (FileExistsError, NotADirectoryError, PermissionError) as error:
+            raise InputError(f"the store cannot be at {self.root}: {error.strerror}") from None
+        lock = FileLock(self.root / "lock")
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            self._say(f"Waiting for another command that is using {self.root} …")
+            lock.acquire()
+        try:
+            self._check_format()
+            if not (self.root / "format.json").exists():
+                write_atomically(self.root / "format.json", json.dumps({"format": FORMAT}))
+            for leftover in self.root.glob(f"records/*/.*{PARTIAL_SUFFIX}"):
+                leftover.unlink()
+            yield
+        finally:
+            lock.release()
+
+    def study_folder(self, name: str) -> Path:
+        """Where a study's description, races and report are kept."""
+        folder = self.root / "studies" / name
+        if folder.name != name or name == "..":
+            raise InputError(f"{name!r} cannot be a study's name")
+        return folder
+
+    def study_names(self) -> list[str]:
+        return sorted(path.parent.name for path in self.root.glob("studies/*/study.json"))
+
+    def add(self, key: str, content: bytes) -> None:
+        """Keep a file made by `record_files.encode`. Its name is its checksum."""
+        path = self.root / "records" / key / f"{_checksum(content)}.parquet"
+        write_atomically(path, content)
+        self._summaries[path] = record_files.read_summary(content)
+
+    def files(self, key: str) -> dict[Path, pa.Table]:
+        """A setting's intact files, each with its runs' summaries. A damaged file is named and passed over."""
+        paths = sorted((self.root / "records" / key).glob("*.parquet"))
+        for path in paths:
+            if path not in self._summaries:
+                content = path.read_bytes()
+                intact = _checksum(content) == path.stem
+                self._summaries[path] = record_files.read_summary(content) if intact else None
+                if not intact:
+                    self._say(f"The record {path} is damaged. `study run` computes its runs again.")
+        return {path: summary for path in paths if (summary := self._summaries[path]) is not None}
+
+    def set_damaged_files_aside(self) -> None:
+        """Move the damaged files met so far to `damaged/`, so that they are named only once."""
+        for path in [path for path, summary in self._summaries.items() if summary is None]:
+            (self.root / "damaged").mkdir(exist_ok=True)
+            del self._summaries[path]
+            if path.exists():
+                path.replace(self.root / "damaged" / path.name)
+
+    def cases(self, key: str) -> dict[Case, tuple[Path, int]]:
+        """A setting's finished runs, each with its file and row."""
+        found = {}
+        for path, summary in self.files(key).items():
+            cases = map(Case, *(summary[name].to_pylist() for name in Case._fields))
+            found.update({case: (path, row) for row, case in enumerate(cases)})
+        return found
+
+    def records(self, key: str, cases: Sequence[Case], with_calls: bool = False) -> Iterator[Record]:
+        """These finished runs, in the order given. A file is in memory only while it is needed."""
+        located = self.cases(key)
+        last_use = {located[case][0]: case for case in cases}
+        opened: dict[Path, Callable[[int], Record]] = {}
+        for case in cases:
+            path, row = located[case]
+            if path not in opened:
+                opened[path] = record_files.open_records(path, with_calls)
+            yield opened[path](row)
+            if last_use[path] == case:
+                del opened[path]
+
+    def _check_format(self) -> None:
+        marker = self.root / "format.json"
+        if not marker.is_file():
+            return
+        try:
+            found = int(json.loads(marker.read_bytes())["format"])
+        except (ValueError, KeyError, TypeError):
+            raise InputError(f"{marker} is damaged, so the store's format is unknown") from None
+        if found > FORMAT:
+            raise InputError(
+                f"the store {self.root} has format {found}, and this evosteer reads up to {FORMAT}; "
+                "upgrade evosteer or choose another --store"
+            )
+
+
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:24]
