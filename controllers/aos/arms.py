@@ -27,10 +27,12 @@ class ArmController(Controller):
     """Step sizes (default: 7, log-spaced over the range) or operators' names (default: all)."""
     period: Count = 1
     """Evaluations for which an arm is held."""
-    transform: Annotated[Literal["log", "exp", "square"], AnyCase] | None = None
+    transform: Annotated[Literal["none", "log", "exp", "square"], AnyCase] | None = None
     """On OneMax, see log(1 + F), exp(500·F/n) or F² in place of the fitness F."""
 
     def resolve(self, arena: Arena) -> Self:
+        if self.transform == "none":
+            return self.model_copy(update={"transform": None}).resolve(arena)
         knob = arena.knob
         if isinstance(knob, StepSize):
             if any(isinstance(arm, str) or arm <= 0 for arm in self.arms or ()):
