@@ -1,15 +1,98 @@
 """What a study remembers of its tuning."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
+Stop = Literal["one-left", "max-blocks", "max-runs", "exhausted"]
+_REASONS: dict[Stop, str] = {
+    "one-left": "one candidate was left",
+    "max-blocks": "it reached max_blocks",
+    "max-runs": "another whole block would have passed max_runs",
+    "exhausted": "the space held no new candidates",
+}
+
+
+class Candidate(BaseModel):
+    """One set of values in a race."""
+
+    parameters: dict[str, Any]
+    """The tuned parameters only."""
+    round: int
+    """The round that it entered in, from 1."""
+    blocks: int
+    """The blocks that it was judged on."""
+    fell_at: int | None
+    """The blocks that it had run when it fell. None for a survivor."""
+    left: int
+    """When it fell or the race ended, in blocks raced since the first round began."""
+    mean_rank: float
+    """Among those still racing when it fell or the race ended, so comparable only between those."""
+    mean_score: float
+    """Over its own blocks."""
+
+
+class Race(BaseModel):
+    """A finished race."""
+
+    key: str
+    """Its identity, and the name of its files in the store."""
+    method: Literal["grid", "iterated"]
+    space: dict[str, Any]
+    """What was searched, as a study file gives it."""
+    dimensions: list[int]
+    functions: list[int]
+    instances: list[int]
+    first_test: int
+    confidence: float
+    candidates: list[Candidate]
+    """In order of entry. An index here is a trial's number in the Optuna journal."""
+    winner: int
+    """An index into `candidates`."""
+    round_starts: list[int]
+    """When each round began, on the clock of `Candidate.left`. A grid has one round."""
+    blocks: int
+    """The distinct blocks raced."""
+    runs: int
+    """Every run that was computed."""
+    stopped: Stop
+
+    @property
+    def best(self) -> dict[str, Any]:
+        return self.candidates[self.winner].parameters
+
+    @property
+    def survivors(self) -> int:
+        return sum(candidate.fell_at is None for candidate in self.candidates)
+
+    @property
+    def reason(self) -> str:
+        """Completes "The race stopped because …"."""
+        return _REASONS[self.stopped]
+
 
 class Tuned(BaseModel):
-    """The outcome of tuning one controller."""
+    """The outcome of tuning one controller. The counts are sums over its races."""
 
     best: dict[int, dict[str, Any]]
     """For each of the study's dimensions, the winning values of the tuned parameters."""
     candidates: int
     survivors: int
     runs: int
+    races: list[Race] = []
+    """One race, or with `per = "dimension"` one for each dimension."""
+
+    @classmethod
+    def of(cls, races: list[Race]) -> "Tuned":
+        return cls(
+            best={dimension: race.best for race in races for dimension in race.dimensions},
+            candidates=sum(len(race.candidates) for race in races),
+            survivors=sum(race.survivors for race in races),
+            runs=sum(race.runs for race in races),
+            races=races,
+        )
+
+    @property
+    def effort(self) -> str:
+        """What is shown beside a result."""
+        return f"{self.candidates:,} candidates, {self.runs:,} runs"
