@@ -1,0 +1,69 @@
+"""Who is compared with whom, and on which runs."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from ..results import CASE, Results
+
+
+class Comparison:
+    """The ranked controllers, and the cases that all of them have completed.
+
+    Labels are sorted, so that nothing depends on the order of the study file.
+    """
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.manifest = manifest = results.manifest
+        self.kinds = {entry.label: entry.kind for entry in sorted(manifest.entries, key=lambda e: e.label)}
+        totals = results.runs.groupby("controller")[["calls", "fallbacks"]].sum()
+        started = [label for label in self.kinds if label in totals.index]
+        gave_up = totals.index[totals["fallbacks"] > totals["calls"] / 2]
+
+        self.absent = [label for label in self.kinds if label not in started]
+        """Controllers with no finished run."""
+        self.imported = [label for label in started if self.kinds[label] == "imported"]
+        self.fell_back = [label for label in started if label in gave_up]
+        """Controllers most of whose calls gave no decision, so that no model steered them."""
+        self.ranked = [label for label in started if label not in (*self.imported, *self.fell_back)]
+        self.rivals = [label for label in self.ranked if self.kinds[label] != "oracle"]
+
+        runs = results.runs.loc[results.runs["controller"].isin(self.ranked)]
+        shared = runs.groupby(CASE)["score"].transform("size") == len(self.ranked)
+        self.runs: pd.DataFrame = runs.loc[shared].sort_values([*CASE, "controller"])
+        """The ranked controllers' runs on the shared cases."""
+        self.cases = pd.MultiIndex.from_frame(self.runs[CASE].iloc[:: max(len(self.ranked), 1)])
+
+    def by_case(self, column: str) -> pd.DataFrame:
+        """A column of `runs`, with a row for each shared case and a column for each ranked controller."""
+        values = self.runs[column].to_numpy(float, na_value=np.nan)
+        return pd.DataFrame(values.reshape(len(self.cases), len(self.ranked)), self.cases, self.ranked)
+
+    @cached_property
+    def ranks(self) -> pd.DataFrame:
+        """Each controller's rank on each case, from 1 for the best; ties share."""
+        return self.by_case("score").rank(axis="columns")
+
+    @cached_property
+    def order(self) -> list[str]:
+        """The ranked controllers, best first."""
+        return self.ranks.mean().sort_values(kind="stable").index.tolist()
+
+    @property
+    def leader(self) -> str | None:
+        """The rival with the best mean rank."""
+        return next((label for label in self.order if label in self.rivals and len(self.cases)), None)
+
+    @cached_property
+    def functions(self) -> list[int]:
+        return sorted(self.runs["function"].unique().tolist())
+
+    @cached_property
+    def dimensions(self) -> list[int]:
+        return sorted(self.runs["dimension"].unique().tolist())
+
+    @cached_property
+    def solved_share(self) -> float:
+        return float(self.runs["hit"].notna().to_numpy().mean()) if len(self.runs) else 0.0

@@ -1,0 +1,51 @@
+"""The table of standings."""
+
+import numpy as np
+import pandas as pd
+
+from ...platform.calls import STATUSES
+from ..results import Results
+from .comparison import Comparison
+from .glicko import ratings
+
+
+def standings(results: Results) -> pd.DataFrame:
+    """A row for each controller that has runs, indexed by label, in order of mean rank.
+
+    `runs`, `cost_usd`, `calls`, `fallbacks` and the statuses count every finished run. `mean_rank`,
+    `mean_log_error`, `rating`, `solved` (a share) and `ert` (expected running time) rest on the `ranked_runs`
+    that every controller has completed. NaN stands for what is unknown or does not apply. Imported results and
+    controllers that mostly fell back are not `ranked`: they come last, and are measured on their own runs.
+    """
+    return standings_of(Comparison(results))
+
+
+def standings_of(comparison: Comparison) -> pd.DataFrame:
+    runs, apart = comparison.results.runs, [*comparison.fell_back, *comparison.imported]
+    labels = pd.Index([*comparison.order, *apart], name="controller")
+    finished = runs.groupby("controller")
+    judged = pd.concat([comparison.runs, runs.loc[runs["controller"].isin(apart)]])
+    tuned = {entry.label: entry.tuned.runs for entry in comparison.manifest.entries if entry.tuned}
+    ranked = labels.isin(comparison.ranked) & (len(comparison.cases) > 0)
+    columns = {
+        "kind": labels.map(comparison.kinds),
+        "ranked": ranked,
+        "runs": finished.size(),
+        "ranked_runs": ranked * len(comparison.cases),
+        "mean_rank": comparison.ranks.mean(),
+        "mean_log_error": judged.groupby("controller")["log_error"].mean(),
+        "rating": ratings(comparison)["rating"] if ranked.any() else np.nan,
+        **running_times(judged, ["controller"]),
+        "cost_usd": finished["cost_usd"].sum(skipna=False),
+        **finished[["calls", "fallbacks", *STATUSES]].sum(),
+        "tuning_runs": [tuned.get(label, 0) for label in labels],
+    }
+    return pd.DataFrame(columns, labels)
+
+
+def running_times(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
+    """The share of runs `solved`, and `ert`: the evaluations spent for each solved run, infinite if none was."""
+    runs = runs.loc[runs["error"].notna()]
+    effort = runs[by].assign(solved=runs["hit"].notna(), ert=runs["hit"].fillna(runs["evaluations"]).astype(float))
+    means = effort.groupby(by).mean()
+    return means.assign(ert=means["ert"] / means["solved"])
