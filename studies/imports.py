@@ -1,7 +1,8 @@
 """Results that were computed elsewhere, and stand in a study beside its own."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+import itertools
+from collections.abc import Container, Iterable, Iterator
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -10,7 +11,7 @@ from ..platform.records import Record
 from ..platform.scores import floor_of
 from ..tracking.files import write_atomically
 from ..tracking.store import Store
-from .manifest import Entry
+from .manifest import Entry, Manifest
 
 
 def imported_entries(store: Store, study: str) -> list[Entry]:
@@ -20,6 +21,23 @@ def imported_entries(store: Store, study: str) -> list[Entry]:
 
 def save_imported_entries(store: Store, study: str, entries: list[Entry]) -> None:
     write_atomically(store.study_folder(study) / "imports.json", TypeAdapter(list[Entry]).dump_json(entries))
+
+
+def standing_imports(store: Store, manifest: Manifest) -> list[Entry]:
+    """The imports that still fit the study, whose suite and labels may have changed since."""
+    entries = [e for e in imported_entries(store, manifest.name) if e.details["suite"] == manifest.suite]
+    own = {entry.label for entry in manifest.entries}
+    taken = own | {entry.label for entry in entries}
+    return [
+        entry.model_copy(update={"label": free_label(entry.label, taken)}) if entry.label in own else entry
+        for entry in entries
+    ]
+
+
+def free_label(wanted: str, taken: Container[str]) -> str:
+    numbered = (f"{wanted} (imported {number})" for number in itertools.count(2))
+    labels = itertools.chain([wanted, f"{wanted} (imported)"], numbered)
+    return next(label for label in labels if label not in taken)
 
 
 def imported_records(records: Iterable[Record], budget: int, target: float | None) -> Iterator[Record]:
