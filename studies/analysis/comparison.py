@@ -1,10 +1,12 @@
 """Who is compared with whom, and on which runs."""
 
+from collections.abc import Iterator
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
+from ...platform.records import Record
 from ..results import CASE, Results
 
 
@@ -40,6 +42,14 @@ class Comparison:
         """A column of `runs`, with a row for each shared case and a column for each ranked controller."""
         values = self.runs[column].to_numpy(float, na_value=np.nan)
         return pd.DataFrame(values.reshape(len(self.cases), len(self.ranked)), self.cases, self.ranked)
+
+    def records(self, label: str, dimension: int) -> Iterator[Record]:
+        """A controller's runs on the shared cases of one dimension, in the same order for every controller."""
+        return (run for run in self.results.records(label, dimension) if (dimension, *run.case) in self._shared)
+
+    @cached_property
+    def _shared(self) -> set[tuple[int, ...]]:
+        return set(self.cases.swaplevel("function", "dimension").tolist())
 
     @cached_property
     def ranks(self) -> pd.DataFrame:

@@ -1,13 +1,56 @@
 """A study's verdict and ranking, for the terminal and as JSON."""
 
+import math
 from typing import Any
 
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ...platform.calls import STATUSES
+from ..analysis.ranking import standings
+from ..analysis.tables import ranking_table
 from ..results import Results
+
+_WIDEST_SENTENCE = 110
+_WIDTH_WITHOUT_TERMINAL = 10_000  # so that a file or a pipe gets whole lines
 
 
 def print_results(results: Results) -> None:
-    print(results.runs.groupby(["controller", "dimension"])["log_error"].mean().unstack())
+    from ..analysis.verdict import verdict
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_WITHOUT_TERMINAL
+    found = verdict(results)
+    width = min(console.width, _WIDEST_SENTENCE) if console.is_terminal else None
+    styles = (
+        dict.fromkeys(found.caveats, "yellow") | {found.findings[0]: "bold"} | dict.fromkeys(found.basis, "dim")
+    )
+    for sentence in found.sentences:
+        console.print(sentence, style=styles.get(sentence), width=width)
+
+    ranking = ranking_table(found.comparison)
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    rows = ranking.rows()
+    for k, heading in enumerate(ranking.headings):
+        if heading in ranking.formats:
+            widest = max(map(len, [*heading.split(), *(row[k] for row in rows)]))
+            table.add_column(heading, justify="right", min_width=widest, width=widest if width else None)
+        else:
+            table.add_column(heading, overflow="fold")
+    for row in rows:
+        table.add_row(*row)
+    if rows:
+        console.print("", table)
 
 
 def controllers_json(results: Results) -> list[dict[str, Any]]:
-    return []
+    """The controllers that have runs, in order of mean rank. What is unknown or infinite is null."""
+    controllers = []
+    for label, row in standings(results).to_dict("index").items():
+        counts = {status: row.pop(status) for status in STATUSES}
+        figures = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in row.items()}
+        parameters = results.manifest.entry(str(label)).flat_parameters()
+        controllers.append({"name": label, "parameters": parameters, **figures, "statuses": counts})
+    return controllers

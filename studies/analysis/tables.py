@@ -1,0 +1,84 @@
+"""Tables that the terminal, the report, LaTeX and CSV all show."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import pandas as pd
+
+from .comparison import Comparison
+from .ranking import standings_of
+from .wording import NOTHING, dollars, number, statuses
+
+Format = Callable[[Any], str]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    """The stem of its files."""
+    caption: str
+    values: pd.DataFrame
+    """Unrounded, under the headings that are shown."""
+    formats: Mapping[str, Format] = field(default_factory=dict)
+    """For each column of numbers, how to show one."""
+    shades: pd.DataFrame | None = None
+    """For some columns, how good each cell is, from -1 to 1."""
+
+    @property
+    def headings(self) -> list[str]:
+        return list(self.values.columns)
+
+    def rows(self) -> list[list[str]]:
+        shown = [list(map(self.formats.get(heading, str), column)) for heading, column in self.values.items()]
+        return [list(row) for row in zip(*shown, strict=True)]
+
+
+def as_number(form: str = ",.0f") -> Format:
+    return partial(number, form=form)
+
+
+def table_of(name: str, caption: str, columns: Mapping[str, Any], shades: pd.DataFrame | None = None) -> Table:
+    """A column is its text, or a tuple of its numbers and their `Format`."""
+    values = {heading: list(c[0] if isinstance(c, tuple) else c) for heading, c in columns.items()}
+    formats = {heading: c[1] for heading, c in columns.items() if isinstance(c, tuple)}
+    return Table(name, caption, pd.DataFrame(values), formats, shades)
+
+
+def ranking_table(comparison: Comparison) -> Table:
+    """The standings, with the columns that apply to the study."""
+    table, manifest = standings_of(comparison), comparison.manifest
+    table = table.loc[table["kind"] != "imported"]
+    columns: dict[str, Any] = {"Controller": table.index, "Mean rank": (table["mean_rank"], as_number(".2f"))}
+    if table["mean_log_error"].notna().any():
+        if comparison.solved_share < 1:
+            columns["Mean log error"] = table["mean_log_error"], as_number(".2f")
+        if manifest.target is not None or comparison.solved_share >= 0.5:
+            columns["Solved"] = table["solved"], as_number(".0%")
+            columns["Expected evaluations"] = table["ert"], as_number()
+    elif len(comparison.cases.droplevel("repetition").unique()) == 1:
+        median = comparison.by_case("best").quantile(0.5, interpolation="nearest")
+        columns["Median best"] = median.reindex(table.index), as_number(".6g")
+    columns["Rating"] = table["rating"], as_number(".0f")
+    if (table["kind"] == "model").any():
+        columns["Calls"] = table["calls"], as_number()
+        columns["Fallbacks"] = table["fallbacks"], as_number()
+        columns["Cost"] = table["cost_usd"], dollars
+    notes = [_notes(comparison, str(label), row) for label, row in table.iterrows()]
+    if any(notes):
+        columns["Notes"] = [note or NOTHING for note in notes]
+    caption = f"Controllers by mean rank over {len(comparison.cases):,} paired runs each. Lower ranks are better."
+    return table_of("ranking", caption, columns)
+
+
+def _notes(comparison: Comparison, label: str, row: pd.Series) -> str:
+    entry = comparison.manifest.entry(label)
+    notes = [
+        "not ranked: mostly fell back" if label in comparison.fell_back else "",
+        {"oracle": "a bound, not a rival", "reference": "reference optimiser"}.get(entry.kind, ""),
+        "best classical in training" if label == comparison.manifest.best_classical else "",
+        f"tuned: {entry.tuned.effort}" if entry.tuned else "",
+        statuses(row),
+    ]
+    return "; ".join(filter(None, notes))
