@@ -118,18 +118,18 @@ def _new(pairs: Iterable[Pair], known: Iterable[Pair] = ()) -> list[Pair]:
 
 
 def _test(evidence: Evidence, pair: Pair, role: str, dimension: int | None) -> dict[str, Any]:
-    gaps = evidence.gaps(*pair, dimension)
-    won, interval = evidence.share_won(*pair, dimension), bootstrap_interval(gaps)
-    values = (*pair, role, dimension, len(gaps), gaps.mean(), *interval, won, signed_rank_p(gaps))
+    gaps, wins = evidence.gaps(*pair, dimension), evidence.net_wins(*pair, dimension)
+    # A decade means little on one function and much on another, while wins mean the same on all.
+    p = signed_rank_p(wins if evidence.unit == "function" else gaps)
+    values = (*pair, role, dimension, len(gaps), gaps.mean(), *bootstrap_interval(gaps), (1 + wins.mean()) / 2, p)
     return dict(zip(COLUMNS, values, strict=False))
 
 
 def _concluded(test: dict[str, Any], p_holm: float, margin: float) -> dict[str, Any]:
-    low, high = test["low"], test["high"]
-    if -margin <= low and high <= margin:
+    if -margin <= test["low"] and test["high"] <= margin:
         outcome = "equivalent"
-    elif p_holm < ALPHA and (low > 0 or high < 0):
-        outcome = "better" if low > 0 else "worse"
+    elif p_holm < ALPHA and test["effect"] * (test["won"] - 0.5) > 0:  # both must favour the same side
+        outcome = "better" if test["effect"] > 0 else "worse"
     else:
         outcome = "inconclusive"
     return test | {"p_holm": p_holm, "outcome": outcome}

@@ -53,9 +53,9 @@ class Evidence:
         by_case = _signs(ours, theirs) if self.measure == "wins" else theirs - ours
         return self.by_unit(by_case, dimension)
 
-    def share_won(self, first: str, second: str, dimension: int | None = None) -> float:
-        """The share of paired runs that `first` wins; a tie counts half."""
-        return float(1 + self.by_unit(_signs(self._scores[first], self._scores[second]), dimension).mean()) / 2
+    def net_wins(self, first: str, second: str, dimension: int | None = None) -> np.ndarray:
+        """In each unit, the share of paired runs that `first` wins, less the share that it loses."""
+        return self.by_unit(_signs(self._scores[first], self._scores[second]), dimension)
 
     def by_unit(self, by_case: np.ndarray, dimension: int | None = None) -> np.ndarray:
         """Each unit's mean of values that follow the shared cases."""

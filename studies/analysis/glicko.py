@@ -5,13 +5,14 @@ import math
 import numpy as np
 import pandas as pd
 
-from ...platform.runs import digest
 from .comparison import Comparison
 
 ROUNDS = 100
 TAU = 1.2
 START = (1500.0, 350.0, 0.06)
 """Rating, deviation and volatility."""
+MOST_VOLATILE = 0.1
+"""Without this cap, hundreds of games in a round can make the ratings overshoot, and diverge."""
 _SCALE = 173.7178
 _TOLERANCE = 1e-6
 _LEAST_DOUBT = 1e-12  # keeps the variance finite when one side is sure to win
@@ -20,26 +21,26 @@ _LEAST_DOUBT = 1e-12  # keeps the variance finite when one side is sure to win
 def ratings(comparison: Comparison, dimension: int | None = None) -> pd.DataFrame:
     """The table of a tournament in one dimension or in all, best first.
 
-    In each round, each controller draws one run on every function and dimension, and plays it against all others.
+    In each round, every pair plays one game on every function and dimension, each side with a run drawn at random.
     """
     scores = comparison.by_case("score")
     if dimension is not None:
         scores = scores.loc[scores.index.get_level_values("dimension") == dimension]
     sizes = scores.groupby(["function", "dimension"]).size().to_numpy()
-    players = len(comparison.ranked)
-    drawn = np.empty((ROUNDS, players, len(sizes)))
-    for player, label in enumerate(comparison.ranked):
-        seed = int(digest(sorted(comparison.manifest.entry(label).keys.values())), 16)
-        picks = np.random.default_rng(seed).integers(sizes, size=(ROUNDS, len(sizes)))
-        drawn[:, player] = scores[label].to_numpy()[np.cumsum(sizes) - sizes + picks]
+    # In the order of their identities, so that not even a new label changes the draws.
+    labels = sorted(comparison.ranked, key=lambda label: sorted(comparison.manifest.entry(label).keys.items()))
+    players, runs, starts = len(labels), scores[labels].to_numpy().T, np.cumsum(sizes) - sizes
+    random = np.random.default_rng(0)
 
     games = len(sizes) * (1 - np.eye(players, dtype=int))
     state, won = np.tile(START, (players, 1)), np.zeros((players, players), dtype=int)
-    for runs in drawn if games.any() else ():
-        wins = (runs[:, np.newaxis] < runs).sum(axis=2)
+    for _ in range(ROUNDS if games.any() else 0):
+        picks = starts + (random.random((players, players, len(sizes))) * sizes).astype(int)
+        drawn = runs[np.arange(players)[:, np.newaxis, np.newaxis], picks]  # [player, opponent, problem]
+        wins = (drawn < drawn.swapaxes(0, 1)).sum(axis=2)
         state = rating_period(state, games, (games + wins - wins.T) / 2, TAU)
         won += wins
-    table = pd.DataFrame(state, comparison.ranked, ["rating", "deviation", "volatility"])
+    table = pd.DataFrame(state, labels, ["rating", "deviation", "volatility"])
     played, wins, losses = ROUNDS * games.sum(axis=1), won.sum(axis=1), won.sum(axis=0)
     table = table.assign(games=played, wins=wins, draws=played - wins - losses, losses=losses)
     return table.sort_values("rating", ascending=False, kind="stable")
@@ -53,7 +54,7 @@ def rating_period(state: np.ndarray, games: np.ndarray, points: np.ndarray, tau:
     v = 1 / np.maximum((games * g**2 * expected * (1 - expected)).sum(axis=1), _LEAST_DOUBT)
     surprise = (g * (points - games * expected)).sum(axis=1)
     players = np.column_stack([v * surprise, phi, v, state[:, 2]]).tolist()
-    sigma = np.array([_volatility(*player, tau=tau) for player in players])
+    sigma = np.minimum([_volatility(*player, tau=tau) for player in players], MOST_VOLATILE)
     phi = np.minimum(1 / np.sqrt(1 / (phi**2 + sigma**2) + 1 / v), START[1] / _SCALE)
     return np.column_stack([START[0] + _SCALE * (mu + phi**2 * surprise), _SCALE * phi, sigma])
 

@@ -60,12 +60,12 @@ def effect_range(low: float, high: float, measure: Measure) -> str:
 
 
 def by_how_much(contrast: Any, measure: Measure) -> str:
-    """What the first controller of a contrast does, such as "ends with 0.25 times the error (…)"."""
+    """What the first side of a contrast does, such as "wins 71% of the paired runs and ends with …"."""
     size = effect_size(contrast.effect, measure)
     claims = {
-        "error": f"ends with {size} times the error",
-        "evaluations": f"needs {size} times the evaluations",
-        "wins": f"wins {size} of the paired runs",
+        "error": f" and ends with {size} times the error",
+        "evaluations": f" and needs {size} times the evaluations",
     }
     interval = f" (95% interval {effect_range(contrast.low, contrast.high, measure)})"
-    return claims[measure] + ("" if math.isnan(contrast.low) else interval)
+    won = f"wins {contrast.won:.0%} of the paired runs"
+    return won + claims.get(measure, "") + ("" if math.isnan(contrast.low) else interval)
