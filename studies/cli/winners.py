@@ -1,0 +1,53 @@
+"""What `study tune` prints."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import tomli_w
+
+from ..contestants import Contestant
+from ..plan import Plan
+from ..tuning.summary import Race, Tuned
+
+
+def winners_json(plan: Plan, contestants: Sequence[Contestant]) -> list[dict[str, Any]]:
+    """`best` holds the tuned values; with a race for each dimension, a table of them such as {"2-D": …}."""
+    return [
+        {
+            "name": contestant.label,
+            "best": {_place(race): race.best for race in tuned.races} if tuned.races[1:] else tuned.races[0].best,
+            "candidates": tuned.candidates,
+            "survivors": tuned.survivors,
+            "runs": tuned.runs,
+            "races": [
+                race.model_dump(include={"key", "method", "dimensions", "blocks", "runs", "stopped"})
+                | {"best": race.best, "candidates": len(race.candidates), "survivors": race.survivors}
+                for race in tuned.races
+            ],
+        }
+        for contestant, tuned in _tuned(contestants)
+    ]
+
+
+def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
+    """The whole output is TOML to paste: a table for each winner, under a comment on its race."""
+    for contestant, tuned in _tuned(contestants):
+        section = contestant.place.partition(".")[0]
+        written = plan.table[section][contestant.family]
+        fixed = {"type": contestant.family} if section == "controllers" else {}
+        fixed |= {key: value for key, value in written.items() if key not in ("tune", "vary")}
+        for race in tuned.races:
+            label = f"{contestant.label} ({_place(race)})" if tuned.races[1:] else contestant.label
+            print(
+                f"# {label}: the best of {len(race.candidates):,} candidates, of which {race.survivors:,} survived."
+            )
+            print(f"# {race.runs:,} runs on {race.blocks:,} blocks; the race stopped because {race.reason}.")
+            print(tomli_w.dumps({section: {label: {**fixed, **contestant.factors, **race.best}}}))
+
+
+def _tuned(contestants: Sequence[Contestant]) -> Iterator[tuple[Contestant, Tuned]]:
+    return ((contestant, contestant.tuned) for contestant in contestants if contestant.tuned)
+
+
+def _place(race: Race) -> str:
+    return f"{race.dimensions[0]}-D"

@@ -1,0 +1,121 @@
+"""Running races side by side on a study's workers, and keeping them in the store."""
+
+import json
+import threading
+from collections.abc import Sequence
+from concurrent.futures import CancelledError, ThreadPoolExecutor
+from functools import cache
+
+import optuna
+
+from ...platform.batching import work
+from ...platform.errors import EvosteerError
+from ...platform.runs import Case, Run, Setting
+from ...tracking.race_files import append_scores, read_scores, write_journal
+from ..computing import score_runs
+from ..workbench import Workbench
+from .outcomes import save_race
+from .race_plan import RacePlan
+from .racing import Racing
+from .space import Values
+from .summary import Race
+
+_WORK_WORTH_PROCESSES = 4_000_000
+_QUICK_RUNS_PER_SAVE, _SLOW_RUNS_PER_SLOT = 2_000, 16
+
+
+def host_races(races: Sequence[RacePlan], bench: Workbench) -> None:
+    """Finish the races. One's failure stops no other, and the gravest is raised at the end."""
+    races = list({race.key: race for race in races}.values())  # twins under two labels share a race
+    host = _Host(races, bench)
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    threads = ThreadPoolExecutor(2 * bench.workers.slots if bench.workers.slots > 1 else 1)
+    try:
+        each = threads.map if bench.workers.slots > 1 and len(races) > 1 else map
+        failures = [failure for failure in each(host.finish, races) if failure]
+    finally:
+        host.abandoned.set()
+        threads.shutdown(wait=False, cancel_futures=True)
+        optuna.logging.set_verbosity(verbosity)
+    if failures:
+        gravest = min(failures, key=lambda failure: failure.exit_status)
+        raise type(gravest)("\n".join(map(str, failures)))
+
+
+class _Host:
+    def __init__(self, races: Sequence[RacePlan], bench: Workbench) -> None:
+        self._bench = bench
+        self._unfinished = set(races)
+        most = sum(race.rules.max_runs * work([Run(race.sample, Case(1, 1, 0))]) for race in races)
+        self._small = most < _WORK_WORTH_PROCESSES
+        self.abandoned = threading.Event()
+
+    def finish(self, race: RacePlan) -> EvosteerError | None:
+        try:
+            self._run(race)
+        except EvosteerError as error:
+            error.args = (f"racing for {race.label}: {error}",)
+            return error
+        finally:
+            self._unfinished.discard(race)
+        return None
+
+    def _run(self, race: RacePlan) -> None:
+        store, rules, training = self._bench.store, race.rules, race.training
+        scores, blocks = read_scores(store, race.key), training.blocks(rules.max_blocks)
+
+        @cache
+        def setting(values: str, dimension: int) -> Setting:
+            return race.setting(json.loads(values), dimension)
+
+        def score(wanted: Sequence[tuple[Values, int]]) -> list[float]:
+            runs = [Run(setting(json.dumps(v), blocks[k].dimension), blocks[k].case) for v, k in wanted]
+            missing = list({run.id: run for run in runs if run.id not in scores}.values())
+            size = self._runs_per_save(runs[0].setting)
+            for part in (missing[start : start + size] for start in range(0, len(missing), size)):
+                task.update(completed=len(scores), note=f"{racing.survivors} in the race")
+                fresh = dict(zip((run.id for run in part), self._score(part), strict=True))
+                append_scores(store, race.key, fresh)
+                scores.update(fresh)
+            used.update(run.id for run in runs)
+            return [scores[run.id] for run in runs]
+
+        used: set[str] = set()
+        racing = Racing(f"race-{race.key}", race.space, rules, score, int(race.key, 16))
+        with self._bench.progress.task(f"Racing for {race.label}", rules.max_runs) as task:
+            grid = race.space.is_grid
+            stopped = racing.race_grid(list(race.known.values())) if grid else racing.race_rounds(race.start)
+        candidates, winner, raced = racing.finish()
+        write_journal(store, race.key, racing.study)
+        outcome = Race(
+            key=race.key,
+            method="grid" if grid else "iterated",
+            space=race.space.table(),
+            dimensions=list(training.dimensions),
+            functions=list(training.functions),
+            instances=list(training.instances),
+            first_test=rules.first_test,
+            confidence=rules.confidence,
+            candidates=candidates,
+            winner=winner,
+            round_starts=racing.round_starts,
+            blocks=raced,
+            runs=len(used),
+            stopped=stopped,
+        )
+        save_race(store, outcome)
+
+    def _runs_per_save(self, setting: Setting) -> int:
+        """A kill loses at most this many runs. Model runs lose nothing, since their calls are journalled."""
+        quick = setting.suite.quick or setting.controller.uses_model
+        return self._bench.workers.slots * (_QUICK_RUNS_PER_SAVE if quick else _SLOW_RUNS_PER_SLOT)
+
+    def _score(self, runs: Sequence[Run]) -> list[float]:
+        if self.abandoned.is_set():
+            raise CancelledError
+        if runs[0].setting.controller.uses_model:
+            return self._bench.models.score(runs).tolist()
+        workers = self._bench.workers
+        share = None if self._small else -(-workers.slots // len(self._unfinished))
+        return score_runs(runs, workers, share).tolist()

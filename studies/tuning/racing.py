@@ -1,0 +1,195 @@
+"""Running a race on Optuna, by ask and tell: a whole grid at once, or ranges in elitist rounds."""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import optuna
+from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
+from optuna.trial import TrialState
+
+from .friedman import ranks
+from .pruner import FRacePruner
+from .rules import Rules
+from .sampler import RaceSampler
+from .space import Range, SearchSpace, Values
+from .summary import Candidate, Stop
+
+Score = Callable[[Sequence[tuple[Values, int]]], Sequence[float]]
+"""Gives the score of each candidate on the block with that number."""
+
+_ELITES = 3
+_ROUNDS, _MOST_ROUNDS = 8, 25
+_FEWEST_NEWCOMERS, _MOST_NEWCOMERS = 4, 40
+_FIRST_ROUND_WEIGHT = 2.0
+_SHARE_BEFORE_FIRST_TEST = 0.7
+
+
+@dataclass(eq=False)
+class _Runner:
+    trial: optuna.Trial
+    values: Values
+    round: int
+    scores: dict[int, float] = field(default_factory=dict)
+    """By block, with those computed ahead."""
+    reported: set[int] = field(default_factory=set)
+    fell: bool = False
+    left: int = 0
+    mean_rank: float = 1.0
+
+    def summary(self) -> Candidate:
+        blocks = len(self.reported)
+        return Candidate(
+            parameters=self.values,
+            round=self.round,
+            blocks=blocks,
+            fell_at=blocks if self.fell else None,
+            left=self.left,
+            mean_rank=self.mean_rank,
+            mean_score=sum(self.scores[block] / (2 * blocks) for block in sorted(self.reported)) * 2,
+        )
+
+
+class Racing:
+    """One race. It is a function of its arguments and the scores, so replaying the scores resumes it."""
+
+    def __init__(self, name: str, space: SearchSpace, rules: Rules, score: Score, seed: int) -> None:
+        self._space, self._rules, self._score = space, rules, score
+        self._distributions = {name: _distribution(axis) for name, axis in space.axes.items()}
+        self.study = optuna.create_study(
+            study_name=name,
+            sampler=RaceSampler(self._distributions, seed),
+            pruner=FRacePruner(rules.first_test, rules.confidence),
+        )
+        self._runners: list[_Runner] = []
+        self._field: list[_Runner] = []
+        self._clock = 0
+        self.round_starts: list[int] = []
+        self.runs = 0
+
+    @property
+    def survivors(self) -> int:
+        return len(self._field)
+
+    def race_grid(self, candidates: Sequence[Values]) -> Stop:
+        self.round_starts.append(0)
+        for values in candidates:
+            self._enter(values)
+        return self._race(range(self._rules.max_blocks), self._rules.max_runs, enough=1)
+
+    def race_rounds(self, start: Values | None) -> Stop:
+        """Each round, newcomers meet the elites of the last. `start` is a candidate for the first round."""
+        rules, first = self._rules, self._rules.first_test
+        rounds = min(rules.max_runs // (first * (_FEWEST_NEWCOMERS + _ELITES)), _ROUNDS)
+        rounds = min(max(rounds, rules.max_runs // (_MOST_NEWCOMERS * rules.max_blocks), 1), _MOST_ROUNDS)
+        stopped: Stop = "max-runs"
+        for to_come in reversed(range(rounds)):
+            weight = 1.0 if self._runners else _FIRST_ROUND_WEIGHT
+            budget = int((rules.max_runs - self.runs) * weight / (weight + to_come))
+            order = self._order()
+            elites = sum(block not in elite.scores for elite in self._field for block in order[:first])
+            newcomers = max(int(budget * _SHARE_BEFORE_FIRST_TEST - elites) // first, 2)
+            newcomers = int(min(newcomers, _MOST_NEWCOMERS * weight, self._space.size - len(self._runners)))
+            self.round_starts.append(self._clock)
+            for _ in range(newcomers):
+                self._enter(None if self._runners else start)
+            last = not to_come or len(self._runners) == self._space.size
+            limit = rules.max_runs if last else self.runs + max(budget, elites + newcomers * first)
+            stopped = self._race(order, limit, enough=1 if last else _ELITES)
+            if last:
+                break
+            self._drop(sorted(self._field, key=lambda runner: runner.mean_rank)[_ELITES:])
+        return stopped
+
+    def finish(self) -> tuple[list[Candidate], int, int]:
+        """Tell the survivors their mean rank. Return all candidates, the winner's index and the blocks raced."""
+        for runner in self._field:
+            self.study.tell(runner.trial, runner.mean_rank)
+        candidates = [runner.summary() for runner in self._runners]
+        left = (runner.trial.number for runner in self._field)
+        winner = min(left, key=lambda k: (candidates[k].mean_rank, candidates[k].mean_score))
+        return candidates, winner, len(set().union(*(runner.reported for runner in self._runners)))
+
+    def _order(self) -> list[int]:
+        return list(range(self._rules.max_blocks))
+
+    def _enter(self, values: Values | None) -> None:
+        """Add this candidate, or else the sampler's next."""
+        if values is not None:
+            self.study.enqueue_trial({name: _choice(value) for name, value in values.items()})
+        trial = self.study.ask(self._distributions)
+        values = values or {name: self._value(name, drawn) for name, drawn in trial.params.items()}
+        self._runners.append(_Runner(trial, values, len(self.round_starts)))
+        self._field.append(self._runners[-1])
+
+    def _value(self, name: str, drawn: Any) -> Any:
+        axis = self._space.axes[name]
+        return drawn if isinstance(axis, Range) else axis[int(self._distributions[name].to_internal_repr(drawn))]
+
+    def _race(self, order: Sequence[int], limit: int, enough: int) -> Stop:
+        """Race block by block until `enough` are left, or a whole block would take the runs past `limit`."""
+        for done, block in enumerate(order):
+            if not self._compute(order, done, limit):
+                self._rank(order[:done])
+                return "max-runs"
+            self._clock += 1
+            for runner in self._field:
+                if block not in runner.reported:
+                    runner.reported.add(block)
+                    runner.trial.report(runner.scores[block], block)
+            if done + 1 >= self._rules.first_test:
+                if beaten := [runner for runner in self._field if runner.trial.should_prune()]:
+                    self._rank(order[: done + 1])
+                    self._drop(beaten)
+                if len(self._field) <= enough:
+                    self._rank(order[: done + 1])
+                    return "one-left"
+        self._rank(order)
+        return "max-blocks"
+
+    def _compute(self, order: Sequence[int], done: int, limit: int) -> bool:
+        """Have every survivor's score on the next block, if the limit allows it."""
+        if all(order[done] in runner.scores for runner in self._field):
+            return True
+        rules = self._rules
+        rows = len(self._field) if rules.rows_share_batches else 1
+        ahead = max(rules.first_test - done, min(math.ceil(rules.width / rows), done))
+        wanted: list[tuple[_Runner, int]] = []
+        for block in order[done : done + ahead]:
+            missing = [(runner, block) for runner in self._field if block not in runner.scores]
+            if self.runs + len(wanted) + len(missing) > limit:
+                break
+            wanted += missing
+        if wanted:
+            scores = self._score([(runner.values, block) for runner, block in wanted])
+            for (runner, block), score in zip(wanted, scores, strict=True):
+                runner.scores[block] = score
+            self.runs += len(wanted)
+        return bool(wanted)
+
+    def _rank(self, blocks: Sequence[int]) -> None:
+        table = np.array([[runner.scores[block] for runner in self._field] for block in blocks])
+        for runner, mean_rank in zip(self._field, ranks(table).mean(axis=0).tolist(), strict=True):
+            runner.mean_rank, runner.left = mean_rank, self._clock
+
+    def _drop(self, beaten: Sequence[_Runner]) -> None:
+        for runner in beaten:
+            runner.fell = True
+            self.study.tell(runner.trial, state=TrialState.PRUNED)
+        self._field = [runner for runner in self._field if not runner.fell]
+
+
+def _distribution(axis: tuple[Any, ...] | Range) -> BaseDistribution:
+    if not isinstance(axis, Range):
+        return CategoricalDistribution([_choice(value) for value in axis])
+    if axis.integer:
+        return IntDistribution(int(axis.low), int(axis.high), log=axis.log)
+    return FloatDistribution(axis.low, axis.high, log=axis.log)
+
+
+def _choice(value: Any) -> Any:
+    """Optuna stores only numbers and text."""
+    return json.dumps(value) if isinstance(value, list | dict) else value
