@@ -56,7 +56,7 @@ class SearchSpace:
         for name in sorted(table, key=str):
             with located(name):
                 axes[name] = _axis(table[name])
-        written = {name: table[name]["low"] if isinstance(a, Range) else a[0] for name, a in axes.items()}
+        written = first_values(table)
         lows = taken_as(written)
         for name, axis in axes.items():
             if isinstance(axis, Range) and axis.integer is None:
@@ -120,3 +120,14 @@ def _order(value: Any) -> tuple[str, float]:
     if type(value) in (int, float):
         return "", value
     return json.dumps(json.loads(json.dumps(value), parse_int=float)), 0
+
+
+def first_values(table: Any) -> Values:
+    """One candidate of a `tune` table, as written. Whatever is malformed is left for `SearchSpace.read`."""
+    values = {}
+    for name, axis in table.items() if isinstance(table, Mapping) else ():
+        if isinstance(axis, Mapping) and "low" in axis:
+            values[name] = axis["low"]
+        elif isinstance(axis, list | tuple | range) and axis:
+            values[name] = axis[0]
+    return values

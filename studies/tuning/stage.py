@@ -68,6 +68,12 @@ def most_tuning_runs(plan: Plan, contestant: Contestant) -> int:
     return sum(race.rules.max_runs for race in _races(plan, [contestant]))
 
 
+def most_selection_runs(plan: Plan) -> int:
+    """The most runs that choosing best-classical can take."""
+    candidates = _classical(plan)
+    return plan_selection(plan, candidates)[0].rules.max_runs if len(candidates) > 1 else 0
+
+
 def training_runs(plan: Plan, contestant: Contestant, count: int) -> list[Run]:
     """The contestant's runs on the first `count` training blocks, for a pilot."""
     settings = {d: plan.setting(contestant, d, purpose="training") for d in plan.dimensions}
