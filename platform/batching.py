@@ -7,6 +7,7 @@ from .recorder import trajectory_rows
 from .runs import Run, Setting
 
 _MAX_ROWS = 500
+_MAX_SLOW_ROWS = 20  # a slow batch holds back results, and gains little from its size
 _MAX_BYTES = 150_000_000
 _BYTES_PER_TRAJECTORY_ROW = 40
 
@@ -46,4 +47,5 @@ def _rows_that_fit(setting: Setting, keep_trajectories: bool) -> int:
     size = setting.algorithm.bytes_per_run(setting.dimension)
     if keep_trajectories:
         size += _BYTES_PER_TRAJECTORY_ROW * trajectory_rows(setting.arena, setting.budget)
-    return max(1, min(_MAX_ROWS, _MAX_BYTES // size))
+    slow = setting.controller.replaces_algorithm or not setting.suite.quick
+    return max(1, min(_MAX_SLOW_ROWS if slow else _MAX_ROWS, _MAX_BYTES // size))

@@ -56,6 +56,10 @@ class Controller(Parameters, ABC):
     """Raise it whenever results would change."""
     per_row: ClassVar[frozenset[str]] = frozenset()
     """The parameters that may differ between the rows of one batch."""
+    example: ClassVar[Mapping[str, Any]] = {}
+    """Values for the required parameters, with which `platform controllers` finds the other defaults."""
+    quick: ClassVar[bool] = True
+    """Whether a decision is known to take only microseconds."""
     omniscient: ClassVar[bool] = False
     uses_model: ClassVar[bool] = False
     replaces_algorithm: ClassVar[bool] = False

@@ -45,5 +45,6 @@ def score_runs(runs: Sequence[Run], workers: Workers, share: int | None = None) 
 
 
 def _is_small(runs: Sequence[Run]) -> bool:
-    """A user's objective may be slow, so only ioh's problems are taken to be quick."""
-    return work(runs) < _WORK_WORTH_PROCESSES and runs[0].setting.suite.quick
+    """A user's code may be slow, so only ours is taken to be quick."""
+    quick = all(setting.suite.quick and setting.controller.quick for setting in {run.setting for run in runs})
+    return quick and work(runs) < _WORK_WORTH_PROCESSES

@@ -10,21 +10,24 @@ from pathlib import Path
 from typing import Any
 
 from ..controllers.catalogue import CONTROLLERS
+from ..controllers.own import OwnController, OwnType
+from ..controllers.reference import Reference
 from ..platform import limits
 from ..platform.controller import Controller
 from ..platform.errors import InputError, located, unknown_name
-from ..platform.parameters import canonical_name
+from ..platform.parameters import as_list, canonical_name
 from .analysis.spec import BEST_CLASSICAL
 from .spec import StudySpec
 from .tuning.summary import Tuned
 
+Build = Callable[[Mapping[str, Any]], Controller]
 _LONGEST_LABEL = 200
 
 
 @dataclass(frozen=True, eq=False)
 class Contestant:
     label: str
-    build: Callable[[Mapping[str, Any]], Controller]
+    build: Build
     """Validates parameters into an unresolved controller, or raises `InputError`."""
     given: Mapping[str, Any]
     """The parameters that the study fixes."""
@@ -49,37 +52,24 @@ class Contestant:
 
 def read_contestants(spec: StudySpec, folder: Path) -> list[Contestant]:
     contestants: dict[str, Contestant] = {}
-    for section, find_type in ("controllers", controller_type), ("references", _reference_type):
+    for section in "controllers", "references":
         for label, table in getattr(spec, section).items():
-            with located(place := f"{section}.{label}"):
-                for contestant in _expand(
-                    _checked_label(label), place, dict(table), partial(find_type, folder=folder)
-                ):
+            with located(f"{section}.{label}"):
+                for contestant in _expand(section, _checked_label(label), dict(table), folder):
                     if contestants.setdefault(contestant.label, contestant) is not contestant:
                         raise InputError(f"the label {contestant.label!r} is used twice")
                     limits.check_limit(len(contestants), limits.CONTROLLERS, "controllers")
     return list(contestants.values())
 
 
-def controller_type(table: dict[str, Any], label: str, folder: Path) -> Callable[..., Controller]:
-    """Take `type` out of the table, and return what builds that controller from parameters."""
-    named = table.pop("type", label)
-    if not isinstance(named, str) or ":" in named:
-        from ..controllers.own import own_controller_type
-
-        return own_controller_type(named, folder)
+def controller_type(named: Any, folder: Path, examples: Mapping[str, Any]) -> Build:
+    """What builds the controllers of a built-in type's name, or of a user's class."""
+    if not isinstance(named, str) or ":" in named or named.endswith(".py"):
+        return OwnType(OwnController, named, folder, examples)
     if canonical_name(named) not in CONTROLLERS:
-        hint = "\n  A table's name is its type, unless it has a `type` key." if named == label else ""
+        hint = '\n  `type` defaults to the table\'s name, and may also be "file.py:Class".'
         raise InputError(unknown_name("type", named, CONTROLLERS) + hint)
     return partial(CONTROLLERS[canonical_name(named)].from_study, folder=folder)
-
-
-def _reference_type(table: dict[str, Any], label: str, folder: Path) -> Callable[..., Controller]:
-    from ..controllers.reference import reference_type
-
-    if "optimizer" not in table:
-        raise InputError('optimizer: this key is required, as in optimizer = "file.py:function"')
-    return reference_type(table.pop("optimizer"), folder)
 
 
 def _checked_label(label: str) -> str:
@@ -90,23 +80,44 @@ def _checked_label(label: str) -> str:
     return unicodedata.normalize("NFC", label)
 
 
-def _expand(label: str, place: str, table: dict[str, Any], find_type: Callable[..., Any]) -> Iterator[Contestant]:
+def _expand(section: str, label: str, table: dict[str, Any], folder: Path) -> Iterator[Contestant]:
     """One contestant for each combination of the levels in `vary`."""
     tune, vary = table.pop("tune", None), table.pop("vary", {})
+    _check_vary(vary, table, tune)
+    names = {factor: level_names(factor, levels) for factor, levels in vary.items()}
+    builders: dict[int, Build] = {}  # a user's file is loaded once
+    for combination in itertools.product(*(range(len(levels)) for levels in vary.values())):
+        chosen = dict(zip(vary, combination, strict=True))
+        factors = {factor: vary[factor][k] for factor, k in chosen.items()}
+        given = table | factors
+        named = given.pop("type", label) if section == "controllers" else given.pop("optimizer", None)
+        if named is None:
+            raise InputError('optimizer: this key is required, as in optimizer = "file.py:function"')
+        if id(named) not in builders:
+            find = controller_type if section == "controllers" else partial(OwnType, Reference)
+            builders[id(named)] = find(named, folder, _examples(tune))
+        shown = f"{label} ({', '.join(names[factor][k] for factor, k in chosen.items())})" if vary else label
+        place = f"{section}.{label}"
+        yield Contestant(shown, builders[id(named)], given, label, place, factors, None if tune is False else tune)
+
+
+def _check_vary(vary: Any, table: Mapping[str, Any], tune: Any) -> None:
     if not isinstance(vary, Mapping) or not all(isinstance(v, list | tuple) and v for v in vary.values()):
         raise InputError("vary: expected a list of levels for each parameter, as in vary = { period = [10, 50] }")
     for name in vary:
         if name in table or (isinstance(tune, Mapping) and name in tune):
             raise InputError(f"vary: {name} is also {'fixed' if name in table else 'tuned'}; give it once")
     limits.check_limit(math.prod(map(len, vary.values())), limits.CONTROLLERS, "combinations in vary")
-    names = {factor: level_names(factor, levels) for factor, levels in vary.items()}
-    for combination in itertools.product(*(range(len(levels)) for levels in vary.values())):
-        chosen = dict(zip(vary, combination, strict=True))
-        factors = {factor: vary[factor][k] for factor, k in chosen.items()}
-        given = table | factors
-        build = find_type(given, label)
-        shown = f"{label} ({', '.join(names[factor][k] for factor, k in chosen.items())})" if vary else label
-        yield Contestant(shown, build, given, label, place, factors, None if tune is False else tune)
+
+
+def _examples(tune: Any) -> dict[str, Any]:
+    """One value of each tuned parameter."""
+    spaces = tune.items() if isinstance(tune, Mapping) else ()
+    return {
+        name: space.get("low") if isinstance(space, Mapping) else as_list(space)[0]
+        for name, space in spaces
+        if space
+    }
 
 
 def level_names(factor: str, levels: list[Any]) -> list[str]:

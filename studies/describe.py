@@ -2,6 +2,7 @@
 
 from ..platform.controller import Controller
 from ..platform.knobs import Operators
+from ..platform.runs import digest
 from .contestants import Contestant
 from .manifest import Entry, Kind, Manifest, installed_versions
 from .plan import Plan
@@ -18,6 +19,7 @@ def describe(plan: Plan) -> Manifest:
         algorithm=plan.algorithm.parameters(),
         operators=list(knob.names) if isinstance(knob, Operators) else [],
         suite=plan.suite.name,
+        suite_key=digest(plan.suite.identity()),
         maximise=plan.suite.maximise,
         functions=list(plan.functions),
         instances=list(spec.problems.instances),

@@ -55,6 +55,8 @@ class Manifest(BaseModel):
     operators: list[str]
     """The names of the operators; empty if the knob is a step size."""
     suite: str
+    suite_key: str = ""
+    """Tells one objective of the user's own from another."""
     maximise: bool
     functions: list[int]
     instances: list[int]

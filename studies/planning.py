@@ -10,9 +10,11 @@ from ..platform import limits
 from ..platform.algorithms.base import Algorithm
 from ..platform.algorithms.catalogue import ALGORITHMS
 from ..platform.errors import InputError, located, unknown_name
+from ..platform.own_objective import OwnObjective
 from ..platform.parameters import canonical_name
 from ..platform.problems import SUITES, Suite
 from ..platform.recorder import trajectory_rows
+from ..platform.user_code.code import UserCode
 from .contestants import read_contestants
 from .plan import Plan
 from .spec import ProblemsSpec, StudySpec
@@ -56,9 +58,8 @@ def _algorithm(table: dict[str, Any]) -> Algorithm:
 
 def _suite(problems: ProblemsSpec, algorithm: Algorithm, folder: Path) -> Suite:
     if problems.objective is not None:
-        from ..platform.own_objective import OwnObjective
-
-        suite = OwnObjective.load(problems.objective, folder, problems.bounds, problems.optimum, problems.maximise)
+        code = UserCode(problems.objective, folder)
+        suite = OwnObjective(code, problems.bounds or (), problems.optimum, bool(problems.maximise))
     else:
         name = problems.suite or ("pbo" if algorithm.binary else "bbob")
         if name not in SUITES:

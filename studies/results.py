@@ -14,7 +14,7 @@ from ..platform.runs import Case, digest
 from ..platform.scores import log_error, score
 from ..tracking.record_files import SUMMARY, summarise
 from ..tracking.store import Store
-from .imports import imported_entries, imported_records
+from .imports import imported_records, standing_imports
 from .manifest import Entry, Manifest
 from .plan import matching
 
@@ -36,7 +36,7 @@ class Results:
     def load(cls, store: Store, name: str) -> "Results":
         manifest = Manifest.load(store, name)
         return cls(
-            store, manifest.model_copy(update={"entries": manifest.entries + imported_entries(store, name)})
+            store, manifest.model_copy(update={"entries": manifest.entries + standing_imports(store, manifest)})
         )
 
     def only(self, patterns: Sequence[str]) -> "Results":

@@ -11,6 +11,7 @@ from ..tracking.store import Store
 from .computing import record_runs
 from .contestants import Contestant
 from .describe import describe
+from .exchange.sources import save_source
 from .models.stage import check_spending, open_models
 from .plan import Plan
 from .progress import Progress
@@ -57,9 +58,9 @@ def run_study(plan: Plan, store: Store, options: Options, progress: Progress) ->
             if not with_model:
                 with _collecting(failures):
                     plan = choose_best_classical(plan, labels, bench)
-            describe(plan).save(store)
+            _save(plan, store)
             ready = [c for c in plan.contestants if c.label in labels and not c.awaits_tuning]
-            computed += _compute(plan, ready, with_model, bench, publisher, failures)
+            computed += _compute(plan, ready, with_model, bench, failures)
         bench.workers.close()
 
         results, report = Results.load(store, plan.name), None
@@ -76,7 +77,7 @@ def tune_study(plan: Plan, store: Store, options: Options, progress: Progress) -
     with _workbench(plan, store, options, progress) as bench:
         publisher = Publisher(store, plan.name, options.tracking_uri, progress) if options.publish else None
         plan = tune(recall_tuning(plan, store), [c.label for c in plan.select(options.only)], bench)
-        describe(plan).save(store)
+        _save(plan, store)
         if publisher:
             publisher.publish(Results.load(store, plan.name))
     return plan
@@ -93,12 +94,16 @@ def _workbench(plan: Plan, store: Store, options: Options, progress: Progress) -
         yield Workbench(store, workers, models, progress)
 
 
+def _save(plan: Plan, store: Store) -> None:
+    describe(plan).save(store)
+    save_source(plan, store)
+
+
 def _compute(
     plan: Plan,
     contestants: Sequence[Contestant],
     with_model: bool,
     bench: Workbench,
-    publisher: Publisher | None,
     failures: list[EvosteerError],
 ) -> int:
     """Compute the contestants' missing runs, and return how many were finished."""
@@ -110,8 +115,6 @@ def _compute(
     if not missing:
         return 0
     bench.store.set_damaged_files_aside()
-    if publisher:
-        publisher.prepare()
     before = sum(len(bench.store.cases(key)) for key in labels)
     if with_model:
         with _collecting(failures):

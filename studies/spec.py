@@ -14,7 +14,7 @@ _NOT_IN_NAMES = '/\\<>:"|?*'
 _LONGEST_NAME = 60
 
 
-def _usable_as_folder(name: str) -> str:
+def usable_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ValueError(f"a study's name has 1 to {_LONGEST_NAME} characters")
@@ -52,7 +52,7 @@ class ProblemsSpec(Parameters):
 
 
 class StudySpec(Parameters):
-    name: Annotated[str, AfterValidator(_usable_as_folder)]
+    name: Annotated[str, AfterValidator(usable_name)]
     seed: Whole = 0
     budget: Count | None = None
     """Evaluations per run."""

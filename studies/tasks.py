@@ -4,15 +4,28 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ..controllers.reference import Reference
 from ..platform.loop import record_batch, score_batch
+from ..platform.records import Record
 from ..platform.runs import Run
+from ..platform.scores import floor_of, score
 from ..tracking.record_files import encode
 
 
 def record_file(runs: Sequence[Run]) -> bytes:
     """Compute a batch, and return the content of its record file."""
-    return encode(record_batch(runs))
+    return encode(_reference_records(runs) or record_batch(runs))
 
 
 def scores(runs: Sequence[Run]) -> np.ndarray:
-    return score_batch(runs)
+    records, setting = _reference_records(runs), runs[0].setting
+    if not records:
+        return score_batch(runs)
+    ends = [(record.trajectory.best[-1], record.trajectory.error[-1], record.hit) for record in records]
+    best, error, hit = np.array(ends, dtype=float).T
+    return score(setting.suite.sign * best, error, hit, setting.budget, floor_of(setting.target))
+
+
+def _reference_records(runs: Sequence[Run]) -> list[Record]:
+    controllers = ((run.setting.controller, run) for run in runs)
+    return [controller.record(run) for controller, run in controllers if isinstance(controller, Reference)]

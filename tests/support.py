@@ -4,9 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 import tomli_w
 
+from evosteer.platform.runs import Run
 from evosteer.studies.planning import make_plan
 from evosteer.studies.progress import Progress
 from evosteer.studies.running import Options, run_study
@@ -57,3 +59,17 @@ def outside_data(relative):
     if not path.exists():
         pytest.skip(f"{relative} is not available")
     return path
+
+
+def runs_of(tables):
+    """The runs of the study's first controller in its first dimension."""
+    plan = plan_of(tables)
+    setting = plan.setting(plan.contestants[0], plan.dimensions[0])
+    return [Run(setting, case) for case in plan.cases]
+
+
+def win_share(runs, label, rival):
+    """The share won over all pairs of runs on a function. Equal floored errors count half."""
+    ours, theirs = (runs[runs["controller"] == name] for name in (label, rival))
+    pairs = ours.merge(theirs, on=["function", "dimension"])
+    return float((np.sign(pairs["log_error_y"] - pairs["log_error_x"]).mean() + 1) / 2)

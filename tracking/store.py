@@ -49,6 +49,14 @@ class Store:
         finally:
             lock.release()
 
+    def busy(self) -> bool:
+        """Whether another command is writing to the store."""
+        try:
+            with FileLock(self.root / "lock", blocking=False):
+                return False
+        except Timeout:
+            return True
+
     def study_folder(self, name: str) -> Path:
         """Where a study's description, races and report are kept."""
         folder = self.root / "studies" / name

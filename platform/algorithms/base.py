@@ -55,6 +55,10 @@ class Algorithm(Parameters, ABC):
     @abstractmethod
     def search(self, evaluator: Evaluator, streams: Streams) -> Search: ...
 
+    def start_points(self, evaluator: Evaluator, streams: Streams) -> np.ndarray:
+        """The point that each run evaluates first."""
+        return uniform_points(evaluator.problems, streams.generators("start"))
+
     def bytes_per_run(self, dimension: int) -> int:
         """Roughly the memory that one run's state and noise take."""
         return 400 * dimension

@@ -51,6 +51,12 @@ class BitStringEA(Algorithm):
     def search(self, evaluator: Evaluator, streams: Streams) -> Search:
         return BitStringSearch(self, evaluator, streams)
 
+    def start_points(self, evaluator: Evaluator, streams: Streams) -> np.ndarray:
+        strings = np.zeros((len(evaluator.live), evaluator.dimension), dtype=np.uint8)
+        if self.start == "random":
+            strings[:] = [stream.random(evaluator.dimension) < 0.5 for stream in streams.generators("start")]
+        return strings
+
     def bytes_per_run(self, dimension: int) -> int:
         return 10 * dimension
 
@@ -60,10 +66,8 @@ class BitStringSearch(Search):
 
     def __init__(self, algorithm: BitStringEA, evaluator: Evaluator, streams: Streams) -> None:
         super().__init__(evaluator)
-        rows, bits = len(evaluator.live), evaluator.dimension
-        self._parent = np.zeros((rows, bits), dtype=np.uint8)
-        if algorithm.start == "random":
-            self._parent[:] = [stream.random(bits) < 0.5 for stream in streams.generators("start")]
+        rows = len(evaluator.live)
+        self._parent = algorithm.start_points(evaluator, streams)
         self._offspring = algorithm.offspring
         self._operator_flips = np.array([FLIPS[name] for name in algorithm.operators])
         self._keys = streams.keys("mutation")

@@ -11,7 +11,7 @@ from ..knobs import Arena, StepSize
 from ..parameters import Positive
 from ..problems import Suite
 from ..streams import Streams
-from .base import Algorithm, Search, uniform_points
+from .base import Algorithm, Search
 
 
 class EvolutionStrategy(Algorithm):
@@ -36,13 +36,13 @@ class EvolutionStrategy(Algorithm):
         return Arena("(1+1) evolution strategy", knob, dimension, suite.maximise, 1, 1)
 
     def search(self, evaluator: Evaluator, streams: Streams) -> Search:
-        return StrategySearch(evaluator, streams)
+        return StrategySearch(self.start_points(evaluator, streams), evaluator, streams)
 
 
 class StrategySearch(Search):
-    def __init__(self, evaluator: Evaluator, streams: Streams) -> None:
+    def __init__(self, start: np.ndarray, evaluator: Evaluator, streams: Streams) -> None:
         super().__init__(evaluator)
-        self.parent = uniform_points(evaluator.problems, streams.generators("start"))
+        self.parent = start
         self._child = self.parent.copy()
         self._noise = streams.normal("mutation", evaluator.dimension)
 

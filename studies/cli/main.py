@@ -2,13 +2,14 @@
 
 import errno
 import sys
+from typing import Any
 
 import typer
 
 from ...platform.errors import EvosteerError
-from . import bundle, exchange, mlflow_commands, report, study_run, study_stored
+from . import bundle, controllers, exchange, mlflow_commands, report, study_files, study_run, study_stored
 
-_STYLE = {
+_STYLE: dict[str, Any] = {
     "no_args_is_help": True,
     "rich_markup_mode": None,
     "context_settings": {"help_option_names": ["-h", "--help"]},
@@ -21,10 +22,16 @@ app = typer.Typer(
 )
 study = typer.Typer(help="Run studies, and work with their results.", **_STYLE)
 app.add_typer(study, name="study")
+types = typer.Typer(**_STYLE | {"no_args_is_help": False})
+types.callback(invoke_without_command=True)(controllers.list_types)
+types.command()(controllers.check)
+app.add_typer(types, name="controllers")
 app.command()(mlflow_commands.ui)
 for command in (
     study_run.run,
     study_run.tune,
+    study_files.init,
+    study_stored.list_,
     study_stored.show,
     report.report,
     exchange.export,

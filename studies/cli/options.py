@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 if TYPE_CHECKING:
+    from ...tracking.store import Store
     from ..results import Results
 
 DEFAULT_STORE = Path("mlruns")
@@ -30,16 +31,21 @@ DryRun = Annotated[bool, Option("--dry-run", help="Check the study, and show the
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 
-def load_results(name: str, store: Path) -> "Results":
-    """The results of the study with this name, or with the name in this study file."""
+def open_store(folder: Path) -> "Store":
     from ...tracking.store import Store
     from ..progress import Progress
+
+    return Store(folder, Progress().say)
+
+
+def load_results(name: str, store: Path) -> "Results":
+    """The results of the study with this name, or with the name in this study file."""
     from ..results import Results
     from ..study_file import read_study_file
 
     if name.endswith(".toml") and Path(name).is_file():
         name = str(read_study_file(Path(name))["name"])
-    return Results.load(Store(store, Progress().say), name)
+    return Results.load(open_store(store), name)
 
 
 def print_json(content: Any) -> None:

@@ -1,0 +1,125 @@
+"""The checks that every controller passes, built in or a user's own."""
+
+import dataclasses
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cloudpickle
+import numpy as np
+
+from ..platform.algorithms.base import Algorithm
+from ..platform.controller import Controller
+from ..platform.errors import EvosteerError
+from ..platform.loop import record_batch
+from ..platform.problems import SUITES, IohSuite, Problem
+from ..platform.records import Record
+from ..platform.runs import Case, Run, Setting
+
+Compute = Callable[[Sequence[Run]], list[Record]]
+_BUDGET = 303
+_CASES = [Case(1, 1, repetition) for repetition in range(3)]
+
+
+class Contract:
+    """One controller on one algorithm. Each check is a method whose docstring says what it holds."""
+
+    def __init__(self, controller: Controller, algorithm: Algorithm, compute: Compute = record_batch) -> None:
+        """Raise `InputError` if the controller refuses the algorithm."""
+        suite, dimension = (SUITES["pbo"], 60) if algorithm.binary else (SUITES["bbob"], 2)
+        resolved = controller.resolve(algorithm.arena(dimension, suite))
+        self._setting = Setting(algorithm, resolved, suite, dimension, _BUDGET, None, seed=0)
+        self._compute = compute
+
+    def starts(self) -> None:
+        """Raise `EvosteerError` unless the controller's first choice suits the algorithm."""
+        self._records(budget=self._setting.arena.founders + 1)
+
+    def outcomes(self) -> Iterator[tuple[str, str | None]]:
+        """What each check holds, and why it failed, or None."""
+        for check in (
+            self.valid_choices,
+            self.repeatable,
+            self.independent,
+            self.extensible,
+            self.stops_at_target,
+            self.survives_failure,
+            self.portable,
+        ):
+            try:
+                check()
+                yield check.__doc__ or "", None
+            except EvosteerError as error:
+                yield check.__doc__ or "", str(error)
+
+    def valid_choices(self) -> None:
+        """Every choice is valid, at any budget."""
+        for budget in _BUDGET, 1, 49, 51:
+            for record in self._records(budget=budget):
+                curve = record.trajectory
+                _require(curve.evaluations[-1] == budget, f"a run did not spend exactly {budget} evaluations")
+                _require(curve.sigma is None or (curve.sigma[1:] >= 0).all(), "a step size is negative or NaN")
+
+    def repeatable(self) -> None:
+        """The same seed gives the same run."""
+        _require_same(self._records(), self._records(), "take random numbers only from the `rng` argument")
+
+    def independent(self) -> None:
+        """A run does not depend on the others beside it."""
+        alone = [record for case in _CASES for record in self._records([case])]
+        _require_same(self._records(), alone, "keep state on `self`, not in the class or in globals")
+
+    def extensible(self) -> None:
+        """A longer budget extends the same run."""
+        arena = self._setting.arena
+        shorter = _BUDGET - 100 - (_BUDGET - 100 - arena.founders) % arena.generation_size
+        cut = [record.cut(shorter) for record in self._records()]
+        _require_same(cut, self._records(budget=shorter), "a choice may depend only on what came before it")
+
+    def stops_at_target(self) -> None:
+        """A run may end early while the others go on."""
+        target = float(np.median([record.trajectory.error[-1] for record in self._records(budget=_BUDGET // 2)]))
+        alone = [record for case in _CASES for record in self._records([case], target=target)]
+        _require_same(self._records(target=target), alone, "keep state on `self`, not in the class or in globals")
+
+    def survives_failure(self) -> None:
+        """It copes with a flat function, and with values that are not finite."""
+        suite = self._setting.suite
+        for value in (1.0,) if self._setting.controller.omniscient else (1.0, math.nan):
+            self._records(suite=_FlatSuite(suite.name, suite.binary, suite.maximise, value=value))
+
+    def portable(self) -> None:
+        """It runs the same in a worker process."""
+        sent = cloudpickle.loads(cloudpickle.dumps(self._setting.controller))
+        _require_same(self._records(), self._records(controller=sent), "its code must not change as it loads")
+
+    def _records(self, cases: Sequence[Case] = _CASES, **changes: Any) -> list[Record]:
+        setting = dataclasses.replace(self._setting, **changes)
+        return self._compute([Run(setting, case) for case in cases])
+
+
+@dataclass(frozen=True)
+class _FlatSuite(IohSuite):
+    value: float = 0.0
+
+    def problem(self, function: int, instance: int, dimension: int) -> Problem:
+        def flat(points: list[Any]) -> Any:
+            return [self.value] * len(points) if isinstance(points[0], list) else self.value
+
+        return dataclasses.replace(super().problem(function, instance, dimension), evaluate=flat, optimum=math.nan)
+
+    def identity(self) -> Any:
+        return ["flat", repr(self.value)]
+
+
+def _require(holds: bool | np.bool_, otherwise: str) -> None:
+    if not holds:
+        raise EvosteerError(otherwise)
+
+
+def _require_same(first: Sequence[Record], second: Sequence[Record], advice: str) -> None:
+    for one, other in zip(first, second, strict=True):
+        for name, column in vars(one.trajectory).items():
+            same = column is None or np.array_equal(column, getattr(other.trajectory, name), equal_nan=True)
+            _require(same, f"the runs differ; {advice}")

@@ -1,0 +1,104 @@
+"""A class or function of the user's: where it is, what identifies it, and how it reaches workers."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import cloudpickle
+
+from ..errors import EvosteerError, InputError, unknown_name
+from .fingerprint import fingerprint, is_users_file
+from .sources import Sources, module_file
+
+_PICKLING = Lock()  # cloudpickle's list of modules to send whole is global
+_FRAMES_SHOWN = 6
+
+
+class UserCode:
+    """`reference` is "file.py:name" relative to `folder`, "package.module:name", or the object itself."""
+
+    def __init__(self, reference: Any, folder: Path) -> None:
+        self._sources: Sources | None = None
+        self._pickled: bytes | None = None
+        if isinstance(reference, str):
+            self.name = reference
+            with showing_users_line(f"cannot load {reference}", InputError):
+                self._subject = self._find(reference, folder)
+        else:
+            self.name, self._subject = getattr(reference, "__name__", type(reference).__name__), reference
+        if not callable(self._subject):
+            raise InputError(f'expected a class or function, or "file.py:name", not {reference!r}')
+        self.fingerprint, self._modules = fingerprint(
+            self._subject, self._sources.modules if self._sources else {}
+        )
+
+    @property
+    def subject(self) -> Any:
+        """The class or function."""
+        if self._subject is None:
+            with showing_users_line(f"a worker cannot load {self.name}"):
+                if self._sources:
+                    self._subject = getattr(self._sources.import_entry(), self.name.rpartition(":")[2].strip())
+                else:
+                    self._subject = cloudpickle.loads(self._pickled or b"")
+        return self._subject
+
+    def files(self) -> list[Path]:
+        return [Path(source.path) for source in self._sources.modules.values()] if self._sources else []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Files travel as text, and objects from Python as pickles."""
+        if not self._sources and not self._pickled:
+            self._pickled = self._pickle_with_users_modules()
+        return vars(self) | {"_subject": None, "_modules": []}
+
+    def _find(self, reference: str, folder: Path) -> Any:
+        place, _, attribute = (part.strip() for part in reference.rpartition(":"))
+        if not place or not attribute:
+            raise InputError(f'expected "file.py:name" or "package.module:name", not {reference!r}')
+        if place.lower().endswith(".py"):
+            path = (folder / Path(place.replace("\\", "/")).expanduser()).resolve()
+            if not path.is_file():
+                raise InputError(f"there is no file {path}")
+            self._sources = Sources(path.parent, path.stem.replace(".", "_"), path)
+        elif path := module_file(folder, place):
+            self._sources = Sources(folder, place, path)
+        module = self._sources.import_entry() if self._sources else import_module(place)
+        if not hasattr(module, attribute):
+            known = [name for name, member in vars(module).items() if callable(member)]
+            raise InputError(f"in {place}: {unknown_name('name', attribute, known)}")
+        return getattr(module, attribute)
+
+    def _pickle_with_users_modules(self) -> bytes:
+        own = [module for module in self._modules if is_users_file(getattr(module, "__file__", None) or "")]
+        problem = f"{self.name} cannot be sent to workers; put it in a file, or use one job"
+        with _PICKLING, showing_users_line(problem):
+            for module in own:
+                cloudpickle.register_pickle_by_value(module)
+            try:
+                return cloudpickle.dumps(self._subject)
+            finally:
+                for module in own:
+                    cloudpickle.unregister_pickle_by_value(module)
+
+
+@contextmanager
+def showing_users_line(doing: str, kind: type[EvosteerError] = EvosteerError) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise explain(error, doing, kind) from None
+
+
+def explain(error: BaseException, doing: str, kind: type[EvosteerError] = EvosteerError) -> EvosteerError:
+    """An error from the user's code, as a message that shows their own lines and none of ours."""
+    if isinstance(error, EvosteerError):
+        return error
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users_file(frame.filename)]
+    *syntax, cause = traceback.format_exception_only(error)
+    lines = "".join([*traceback.format_list(frames[-_FRAMES_SHOWN:]), *syntax])
+    return kind(f"{doing}: {cause.strip()}\n{lines}".rstrip())

@@ -1,0 +1,32 @@
+"""`study init`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from ...platform.errors import InputError, unknown_name
+from ..study_file import PRESETS, preset_names
+
+_TEMPLATE = Path(__file__).parent / "new_study.toml"
+
+
+def init(
+    name: Annotated[str, Argument(help="The study to create, as NAME.toml.", metavar="NAME")] = "study",
+    preset: Annotated[str | None, Option("--preset", "--from", help="Start from a copy of this preset.")] = None,
+) -> None:
+    """Write a study file to start from."""
+    from ..spec import usable_name
+
+    if preset is not None and preset not in preset_names():
+        raise InputError(unknown_name("preset", preset, preset_names()))
+    path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
+    try:
+        usable_name(path.stem)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    if path.exists():
+        raise InputError(f"{path} exists already; choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes((PRESETS / f"{preset}.toml" if preset else _TEMPLATE).read_bytes())
+    print(f"Wrote {path}. Edit it, then: platform study run {path}")

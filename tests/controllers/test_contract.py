@@ -1,0 +1,41 @@
+import pytest
+
+from evosteer.controllers.catalogue import CONTROLLERS
+from evosteer.controllers.contract import Contract
+from evosteer.platform.algorithms.catalogue import ALGORITHMS
+from evosteer.platform.errors import InputError
+from evosteer.platform.problems import SUITES
+
+STEP_SIZE_ONLY = {"one-fifth", "one-fifth-grow-only", "periodic-one-fifth", "decay"}
+CLASSICAL = [name for name, kind in CONTROLLERS.items() if not kind.uses_model]
+ADAPTIVE = [name for name in CLASSICAL if "credit" in CONTROLLERS[name].model_fields]
+
+
+def failures(controller, algorithm):
+    return [(holds, why) for holds, why in Contract(controller, ALGORITHMS[algorithm]()).outcomes() if why]
+
+
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+@pytest.mark.parametrize("name", CLASSICAL)
+def test_every_controller_keeps_the_contract_or_refuses_with_the_reason(name, algorithm):
+    if (name in STEP_SIZE_ONLY and algorithm != "es") or (name, algorithm) == ("oracle", "de"):
+        with pytest.raises(InputError, match=r"offers operators|no oracle"):
+            failures(CONTROLLERS[name](), algorithm)
+    else:
+        assert failures(CONTROLLERS[name](), algorithm) == []
+
+
+@pytest.mark.parametrize("credit", ["instantaneous", "average", "extreme", "auc", "f-auc"])
+@pytest.mark.parametrize("name", ADAPTIVE)
+def test_every_credit_combines_with_every_rule_and_a_period(name, credit):
+    assert failures(CONTROLLERS[name](credit=credit, period=7), "es") == []
+
+
+@pytest.mark.parametrize("name", CLASSICAL)
+def test_every_default_space_is_valid_at_its_ends(name):
+    arena = ALGORITHMS["es"]().arena(5, SUITES["bbob"])
+    space = CONTROLLERS[name]().default_space(arena)
+    assert space
+    for end, index in ("low", 0), ("high", -1):
+        values = {key: options[end if isinstance(options, dict) else index] for key, options in space.items()}
+        assert values.items() <= CONTROLLERS[name].from_table(values).resolve(arena).parameters().items()
