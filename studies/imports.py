@@ -25,7 +25,7 @@ def save_imported_entries(store: Store, study: str, entries: list[Entry]) -> Non
 
 def standing_imports(store: Store, manifest: Manifest) -> list[Entry]:
     """The imports that still fit the study, whose suite and labels may have changed since."""
-    entries = [e for e in imported_entries(store, manifest.name) if e.details["suite"] == manifest.suite]
+    entries = [e for e in imported_entries(store, manifest.name) if e.details.get("suite") == manifest.suite_key]
     own = {entry.label for entry in manifest.entries}
     taken = own | {entry.label for entry in entries}
     return [

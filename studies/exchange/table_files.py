@@ -13,10 +13,12 @@ import pyarrow.parquet as pq
 
 from ...platform.errors import InputError
 from ...tracking.files import replacing
+from ..analysis.spreadsheets import spreadsheet_safe
 
 TEXT = pa.dictionary(pa.int32(), pa.large_string())
 """Text that repeats from row to row. Files hold it as plain text."""
 _CSV_THREADS = 4
+_NUMBER = re.compile(r"-(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
 _Result = TypeVar("_Result")
 
 
@@ -61,7 +63,7 @@ def _write_csv(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) -> int
 
 def _csv(piece: pa.Table, header: bool = False) -> tuple[int, pa.Buffer]:
     columns = [_safe_column(column.combine_chunks()) for column in piece.columns]
-    safe = pa.Table.from_arrays(columns, [spreadsheet_text(name) for name in piece.column_names])
+    safe = pa.Table.from_arrays(columns, list(map(spreadsheet_safe, piece.column_names)))
     sink = pa.BufferOutputStream()
     options = pyarrow.csv.WriteOptions(include_header=header, batch_size=8192)
     pyarrow.csv.write_csv(safe, sink, options)
@@ -72,12 +74,13 @@ def _safe_column(column: pa.Array) -> pa.Array:
     if column.type == TEXT:
         return pa.DictionaryArray.from_arrays(column.indices, _safe_column(column.dictionary))
     if column.type == TEXT.value_type:
-        return pa.array([text and spreadsheet_text(text) for text in column.to_pylist()], column.type)
+        return pa.array([_safe(text) for text in column.to_pylist()], column.type)
     return column
 
 
-def spreadsheet_text(text: str) -> str:
-    return "'" + text if re.match(r"(?![-+]?[\d.]+([eE][-+]?\d+)?\Z)\s*[-+=@]|[\t\r]", text) else text
+def _safe(text: str | None) -> str | None:
+    """A reply such as -0.5 stays a number."""
+    return text if text is None or _NUMBER.fullmatch(text) else spreadsheet_safe(text)
 
 
 def _in_threads(

@@ -1,0 +1,126 @@
+"""One archive with all that is needed to read a study's results and to recompute them.
+
+bundle.json   what the archive is
+study/        the study file, with its prompts and code
+store/        a store that holds only this study
+"""
+
+import platform
+import zipfile
+from collections.abc import Iterator, Sequence
+from importlib.metadata import distributions
+from pathlib import Path, PurePosixPath
+
+from pydantic import BaseModel, ValidationError
+
+from ...platform.errors import EvosteerError, InputError
+from ...tracking.files import replacing
+from ...tracking.journal import StoreJournal
+from ...tracking.race_files import outcome_path
+from ...tracking.store import Store
+from ..results import Results
+from .keys import KeyGuard
+from .sources import Source, source_path
+
+FORMAT = 1
+DESCRIPTION = "bundle.json"
+_README = """The study {name}, bundled by evosteer {version}.
+
+  platform study verify BUNDLE    recomputes it, with no key and at no cost, and says whether the numbers match
+  platform study import BUNDLE    opens it as a stored study, to show, report or export
+
+study/ has the study with its prompts and code. store/ has the results, tuned values and model calls.
+requirements.txt lists the packages that were installed.
+"""
+
+
+class Description(BaseModel):
+    format: int
+    study: str
+    study_file: str
+    model_settings: list[str]
+    machine: str
+
+
+def write_bundle(store: Store, name: str, out: Path | str | None = None, include: Sequence[Path] = ()) -> Path:
+    """Bundle a finished study as it was last run. `include` names more files, such as data that its code reads."""
+    out = Path(out or f"{name}.bundle.zip").expanduser()
+    if out.is_dir() or (out.exists() and not is_bundle(out)):
+        raise InputError(f"{out} exists, and is not a bundle; choose another name")
+    Results.load(store, name)  # before the lock, which would create the store
+    with store.locked():
+        results = Results.load(store, name)
+        source = _complete_source(results)
+        texts = _texts(results, source, include)
+        guard = KeyGuard(source)
+        with replacing(out) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
+            for member, content in texts.items():
+                guard.refuse_in(member, [content])
+                archive.writestr(member, content)
+            for path in dict.fromkeys(_stored_files(results, source)):
+                member, packed = f"store/{path.relative_to(store.root).as_posix()}", path.suffix == ".parquet"
+                if not packed:
+                    with path.open("rb") as lines:
+                        guard.refuse_in(member, lines)
+                archive.write(path, member, zipfile.ZIP_STORED if packed else None)
+    return out
+
+
+def is_bundle(path: Path) -> bool:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return DESCRIPTION in archive.namelist()
+    except (OSError, zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
+
+
+def _complete_source(results: Results) -> Source:
+    name = results.manifest.name
+    if results.missing:
+        raise InputError(
+            f"{name} is unfinished; run it to the end first. Runs are missing of: {', '.join(results.missing)}"
+        )
+    path = source_path(results.store, name)
+    if not path.exists():
+        raise InputError(f"{name} was not run in this store, so its study file is not here to bundle")
+    try:
+        source = Source.model_validate_json(path.read_bytes())
+    except ValidationError:
+        raise EvosteerError(f"{path} is damaged; `study run` writes it again") from None
+    if source.obstacles:
+        raise InputError("\n".join(f"{name} cannot be bundled: {obstacle}" for obstacle in source.obstacles))
+    return source
+
+
+def _texts(results: Results, source: Source, include: Sequence[Path]) -> dict[str, bytes]:
+    manifest, files = results.manifest, dict(source.files)
+    for path in include:
+        if not path.is_file():
+            raise InputError(f"--include: there is no file {path}")
+        relative = path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
+        files.setdefault(str(PurePosixPath(source.study_file).parent / relative), path.read_bytes())
+    machine = f"{platform.system()} {platform.machine()}"
+    description = Description(
+        format=FORMAT,
+        study=manifest.name,
+        study_file=source.study_file,
+        model_settings=source.model_settings,
+        machine=machine,
+    )
+    return {
+        DESCRIPTION: description.model_dump_json(indent=1).encode(),
+        "README.txt": _README.format(name=manifest.name, version=manifest.versions["evosteer"]).encode(),
+        "requirements.txt": "".join(sorted({f"{d.name}=={d.version}\n" for d in distributions()})).encode(),
+    } | {f"study/{name}": content for name, content in files.items()}
+
+
+def _stored_files(results: Results, source: Source) -> Iterator[Path]:
+    store, manifest = results.store, results.manifest
+    folder = store.study_folder(manifest.name)
+    yield from (store.root / "format.json", folder / "study.json", *folder.glob("imports.json"))
+    for entry in manifest.entries:
+        for key in entry.keys.values():
+            yield from store.files(key)
+        for race in entry.tuned.races if entry.tuned else ():
+            yield from sorted(outcome_path(store, race.key).parent.glob("[!.]*"))
+    yield from StoreJournal(store, manifest.name).files(source.model_settings)

@@ -1,0 +1,127 @@
+"""Opening a stranger's bundle. It is checked as data, and none of its code is run."""
+
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from ...platform import limits
+from ...platform.errors import InputError, located
+from ...platform.runs import digest
+from ...tracking.store import Store
+from ..imports import imported_entries, save_imported_entries
+from ..manifest import Entry, Manifest
+from ..results import Results
+from ..spec import usable_name
+from .archives import read_small, unpacked
+from .bundles import DESCRIPTION, FORMAT, Description, is_bundle
+from .record_checks import check_record_files
+
+_DESCRIPTION_BYTES = 30_000_000
+_JOURNAL_LINE = 10_000_000
+_KEY = re.compile(r"[0-9a-f]{24}")
+
+
+@dataclass(frozen=True)
+class Opened:
+    description: Description
+    study_folder: Path
+    """Holds the study file and all that it may read."""
+    results: Results
+
+
+@contextmanager
+def opened(bundle: Path | str) -> Iterator[Opened]:
+    """The bundle, unpacked for as long as the block lasts."""
+    bundle = Path(bundle).expanduser()
+    if not is_bundle(bundle):
+        raise InputError(f"{bundle} is not an intact bundle" if bundle.exists() else f"there is no file {bundle}")
+    with located(bundle.name), unpacked(bundle) as folder:
+        try:
+            description = Description.model_validate_json(read_small(folder / DESCRIPTION, _DESCRIPTION_BYTES))
+            if description.format > FORMAT:
+                raise InputError(f"it has format {description.format}, and this reads {FORMAT}; upgrade evosteer")
+            results = _results(Store(folder / "store"), _checked_name(description.study))
+        except (ValidationError, KeyError):
+            raise InputError("its description of the study is damaged") from None
+        for path in (folder / "store").rglob("*.jsonl"):
+            _check_lines(path)
+        keys = {key for entry in results.manifest.entries for key in entry.keys.values()}
+        files = sorted(path for key in keys for path in (folder / "store" / "records" / key).glob("*.parquet"))
+        check_record_files(files, len(results.manifest.operators))
+        yield Opened(description, folder / "study", results)
+
+
+def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> str:
+    """Make the bundle a stored study, under its own name or this one, and return the name.
+
+    Its runs get keys of their own, so that no study here ever takes them for runs that it need not compute.
+    """
+    with opened(bundle) as found:
+        theirs, name = found.results.store, _checked_name(name or found.description.study)
+        manifest = Manifest.load(theirs, found.description.study)
+        imports = imported_entries(theirs, found.description.study)
+        keys = {key for entry in manifest.entries + imports for key in entry.keys.values()}
+        ours = {key: digest(["bundled", [path.name for path in theirs.files(key)]]) for key in keys}
+
+        def rekeyed(entries: list[Entry]) -> list[Entry]:
+            return [e.model_copy(update={"keys": {d: ours[key] for d, key in e.keys.items()}}) for e in entries]
+
+        manifest = manifest.model_copy(update={"name": name, "entries": rekeyed(manifest.entries)})
+        with store.locked():
+            known = name in store.study_names()
+            if known and Manifest.load(store, name) != manifest:
+                raise InputError(f"the store has a study {name!r} already; give this one a name with --into NAME")
+            for key in keys:
+                for path in theirs.files(key):
+                    store.add(ours[key], path.read_bytes())
+            if not known:
+                save_imported_entries(store, name, rekeyed(imports))
+                manifest.save(store)
+    return name
+
+
+def _checked_name(name: str) -> str:
+    try:
+        return usable_name(name)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _check_lines(path: Path) -> None:
+    """The journal is read a line at a time."""
+    with path.open("rb") if path.is_file() else io.BytesIO() as file:
+        while line := file.readline(_JOURNAL_LINE + 1):
+            limits.check_limit(len(line), _JOURNAL_LINE, "bytes in a line of its journal")
+
+
+def _results(store: Store, name: str) -> Results:
+    folder = store.study_folder(name)
+    manifest = Manifest.model_validate_json(read_small(folder / "study.json", _DESCRIPTION_BYTES))
+    if (folder / "imports.json").exists():
+        read_small(folder / "imports.json", _DESCRIPTION_BYTES)
+    imports = imported_entries(store, name)
+    entries = manifest.entries + imports
+    limits.check_limit(len(entries), 2 * limits.CONTROLLERS, "controllers")
+    limits.check_limit(manifest.runs_per_entry * len(manifest.entries), limits.RUNS, "runs")
+    keys = [key for entry in entries for key in entry.keys.values()]
+    keys += [race.key for entry in entries if entry.tuned for race in entry.tuned.races]
+    texts = [manifest.suite, *manifest.operators, *manifest.versions, *manifest.versions.values()]
+    texts += [text for entry in entries for text in (entry.label, entry.family, entry.type, *entry.factors)]
+    labels = [entry.label for entry in manifest.entries]
+    sound = [
+        manifest.name == name,
+        manifest.runs_per_entry > 0 and labels and len(set(labels)) == len(labels),
+        all(1 <= budget <= limits.BUDGET for budget in manifest.budgets.values()),
+        all(entry.kind != "imported" for entry in manifest.entries),
+        all(entry.kind == "imported" for entry in imports),
+        all(map(_KEY.fullmatch, keys)),
+        all(map(str.isprintable, texts)),
+    ]
+    if not all(sound):
+        raise InputError("its description of the study is damaged")
+    return Results.load(store, name)

@@ -1,0 +1,84 @@
+"""Checking strangers' record files. A small one can unpack to any size, so this runs under a cap on memory."""
+
+import sys
+from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from pathlib import Path
+
+import loky
+import numpy as np
+import pyarrow as pa
+from pydantic import TypeAdapter
+
+from ...platform import limits
+from ...platform.calls import Call
+from ...platform.errors import InputError
+from ...platform.records import Record
+from ...tracking.record_files import SUMMARY, open_records, summarise
+from ...tracking.store import Store
+
+_MEMORY = 2_000_000_000
+_GROWTH = 1_000
+_CALLS = TypeAdapter(Call)
+_LEAN = {"ARROW_DEFAULT_MEMORY_POOL": "system", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+
+def check_record_files(files: Sequence[Path], operators: int) -> None:
+    """Raise `InputError` unless each file is intact, of a bounded size, and agrees with its own summary."""
+    with loky.ProcessPoolExecutor(1, env=_LEAN) as pool:
+        try:
+            pool.submit(_check_all, files, operators, _MEMORY).result()
+        except BrokenExecutor:
+            raise InputError("a record file is damaged, or too large to read") from None
+
+
+def _check_all(files: Sequence[Path], operators: int, memory: int) -> None:
+    if sys.platform != "win32":
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, resource.getrlimit(resource.RLIMIT_DATA)[1]))
+    room, size, runs = max(memory, _GROWTH * sum(path.stat().st_size for path in files)), 0, 0
+    for folder in dict.fromkeys(path.parent for path in files):
+        path = folder
+        try:
+            summaries = Store(folder.parent.parent).files(folder.name)
+            for path in (path for path in files if path.parent == folder):
+                limits.check_limit(runs := runs + len(summaries[path]), 2 * limits.RUNS, "runs")
+                limits.check_limit(size := size + _checked_size(path, summaries[path], operators), room, "bytes")
+        except InputError:
+            raise
+        except MemoryError:
+            raise InputError(f"the record {path.name!r} unpacks to more than {memory:,} bytes") from None
+        except Exception:
+            raise InputError(f"the record {path.name!r} is damaged, or was edited") from None
+
+
+def _checked_size(path: Path, summary: pa.Table, operators: int) -> int:
+    read, rows, size = open_records(path, with_calls=True), [], 0
+    for record in map(read, range(len(summary))):
+        if not _is_sound(record, operators):
+            raise ValueError
+        rows.append(summarise(record))
+        size += sum(column.nbytes for column in vars(record.trajectory).values() if column is not None)
+        size += sum(len(message["content"]) for call in record.calls for message in call.messages)
+    # As text, NaN equals itself.
+    if summary.schema != SUMMARY or repr(summary.to_pylist()) != repr(
+        [{n: row[n] for n in SUMMARY.names} for row in rows]
+    ):
+        raise ValueError
+    return size
+
+
+def _is_sound(record: Record, operators: int) -> bool:
+    curve = record.trajectory
+    for call in record.calls:
+        _CALLS.validate_python(vars(call))
+    reals = [column for column in (curve.best, curve.error, curve.sigma) if column is not None]
+    counts, rows = curve.operator_counts, len(curve.evaluations)
+    return (
+        curve.evaluations.dtype == np.int64
+        and bool(np.all(np.diff(curve.evaluations, prepend=0) > 0))
+        and all(column.shape == (rows,) and column.dtype == float for column in reals)
+        and (counts is None or (counts.shape == (rows, operators) and counts.dtype == np.int32))
+        and min(record.case) >= 0
+    )

@@ -1,0 +1,166 @@
+"""Recomputing a bundle from its study, code and journal alone, and comparing that with its results."""
+
+import contextlib
+import json
+import re
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...platform.errors import InputError
+from ...platform.records import Record
+from ...tracking.journal import StoreJournal
+from ...tracking.store import Store
+from ..manifest import Entry
+from ..planning import make_plan
+from ..progress import Progress
+from ..results import Results
+from ..running import Options, run_study
+from ..study_file import read_study_file
+from .archives import inside
+from .opening import Opened, opened
+from .trust import refuse_code
+
+_RELATIVE, _ABSOLUTE = 1e-9, 1e-12
+"""Differences this small are rounding, which another machine's mathematics library may do differently."""
+_FOLDERS = re.compile(r'(?<=[ \[])"[^"]*/')
+"""In JSON. Bundling makes paths relative, so only files' names are compared."""
+_SETTINGS = ("name", "seed", "budgets", "target", "repetitions", "algorithm", "operators", "suite")
+_SETTINGS += ("maximise", "functions", "instances", "analysis")
+
+
+@dataclass
+class Comparison:
+    """One controller's runs, by how the recomputed ones compare with the bundled ones."""
+
+    name: str
+    identical: int = 0
+    within_rounding: int = 0
+    different: int = 0
+    missing: int = 0
+    """On either side."""
+
+
+@dataclass(frozen=True)
+class Verification:
+    study: str
+    controllers: list[Comparison]
+    faults: list[str]
+    """Other disagreements, such as in tuned values, and why runs could not be recomputed."""
+    not_recomputed: list[str]
+    """Imported algorithms, and controllers that `only` left out."""
+    versions: dict[str, tuple[str, str]] = field(default_factory=dict)
+    """Where they differ: the bundle's, and this machine's."""
+
+    @property
+    def matches(self) -> bool:
+        return not self.faults and not any(c.different or c.missing for c in self.controllers)
+
+
+def verify_bundle(
+    bundle: Path | str,
+    run_code: bool = False,
+    only: Sequence[str] = (),
+    jobs: int | None = None,
+    progress: Progress | None = None,
+) -> Verification:
+    """Tune and run the study again in an empty store. Models' replies are replayed, and no call is sent."""
+    with opened(bundle) as found, tempfile.TemporaryDirectory(prefix="evosteer-") as scratch:
+        theirs, path = found.results, inside(found.study_folder, found.description.study_file)
+        if not path.is_file():
+            raise InputError("its study file is missing")
+        table = read_study_file(path)
+        if not run_code:
+            refuse_code(table, path.parent)
+        store = Store(scratch)
+        for journal in StoreJournal(theirs.store, theirs.manifest.name).files(found.description.model_settings):
+            copy = store.root / journal.relative_to(theirs.store.root)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(journal, copy)
+        options = Options(jobs, only=only, offline=True, report=False, publish=False)
+        with contextlib.chdir(path.parent):  # where its code finds the files that were included
+            outcome = run_study(make_plan(table, path.parent), store, options, progress or Progress(quiet=True))
+        faults = str(outcome.failure).splitlines() if outcome.failure else []
+        return _compared(found, outcome.results, faults, whole=not only)
+
+
+def _compared(found: Opened, ours: Results, faults: list[str], whole: bool) -> Verification:
+    theirs = found.results
+    bundled, recomputed = theirs.manifest, ours.manifest
+    for name in (*_SETTINGS, *["best_classical"] * whole):
+        faults += _difference(name, getattr(bundled, name), getattr(recomputed, name))
+    own = {entry.label: entry for entry in bundled.entries if entry.kind != "imported"}
+    labels = [entry.label for entry in recomputed.entries]
+    faults += _difference("controllers", [label for label in own if whole or label in labels], labels)
+    compared = []
+    for entry in (entry for entry in recomputed.entries if entry.label in own):
+        stated, computed = _claims(own[entry.label]), _claims(entry)
+        for name in stated:
+            faults += _difference(f"{entry.label}: {name}", stated[name], computed[name])
+        compared.append(_compare_runs(entry.label, theirs, ours))
+    versions = {
+        name: (version, recomputed.versions[name])
+        for name, version in bundled.versions.items()
+        if recomputed.versions.get(name, version) != version
+    }
+    skipped = [entry.label for entry in bundled.entries if entry.label not in labels]
+    return Verification(bundled.name, compared, faults, skipped, versions)
+
+
+def _claims(entry: Entry) -> dict[str, Any]:
+    """What a report says of a controller besides its runs."""
+    described = json.dumps(entry.model_dump(mode="json", include={"type", "kind", "factors", "parameters"}))
+    tuned = {"tuned values": entry.tuned and entry.tuned.best, "tuning effort": entry.tuned and entry.tuned.effort}
+    return json.loads(_FOLDERS.sub('"', described)) | tuned
+
+
+def _difference(name: str, bundled: Any, recomputed: Any) -> list[str]:
+    return (
+        [] if bundled == recomputed else [f"{name}: {bundled!r:.200} in the bundle, but {recomputed!r:.200} here"]
+    )
+
+
+def _compare_runs(label: str, theirs: Results, ours: Results) -> Comparison:
+    comparison = Comparison(label)
+    for dimension in ours.manifest.dimensions:
+        if dimension in theirs.manifest.budgets:
+            for bundled, recomputed in _pairs(*(side.records(label, dimension, True) for side in (theirs, ours))):
+                vars(comparison)[_agreement(bundled, recomputed)] += 1
+    comparison.missing = (
+        ours.manifest.runs_per_entry - comparison.identical - comparison.within_rounding - comparison.different
+    )
+    return comparison
+
+
+def _pairs(left: Iterator[Record], right: Iterator[Record]) -> Iterator[tuple[Record, Record]]:
+    """The runs that both have. Each side comes in the order of its cases."""
+    other = next(right, None)
+    for record in left:
+        while other and other.case < record.case:
+            other = next(right, None)
+        if other and other.case == record.case:
+            yield record, other
+
+
+def _agreement(bundled: Record, recomputed: Record) -> str:
+    counted, measured = zip(_values(bundled), _values(recomputed), strict=True)
+    if counted[0] != counted[1] or [a.shape for a in measured[0]] != [b.shape for b in measured[1]]:
+        return "different"
+    pairs = list(zip(*measured, strict=True))
+    if all(np.array_equal(a, b, equal_nan=True) for a, b in pairs):
+        return "identical"
+    close = all(np.allclose(a, b, _RELATIVE, _ABSOLUTE, equal_nan=True) for a, b in pairs)
+    return "within_rounding" if close else "different"
+
+
+def _values(record: Record) -> tuple[Any, list[np.ndarray]]:
+    """What must be equal, and what may be rounded differently."""
+    calls = [(c.evaluations, c.messages, c.reply, c.status, c.input_tokens, c.output_tokens) for c in record.calls]
+    costs = np.array([call.cost_usd for call in record.calls], float)
+    curves = [column for column in vars(record.trajectory).values() if column is not None]
+    return (record.generations, record.hit, calls), [np.array([record.first, record.optimum]), costs, *curves]
