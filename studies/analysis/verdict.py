@@ -74,9 +74,7 @@ class Verdict:
         if self._overall.empty or not self._enough:
             return []
         evidence = self.evidence
-        text = (
-            f"This rests on paired tests across {counted(evidence.units, evidence.unit)}, with Holm's correction."
-        )
+        text = f"This rests on paired tests across {evidence.units} {evidence.unit}s, with Holm's correction."
         if evidence.unit == "repetition":
             functions = counted(len(self.comparison.functions), "function")
             text += f" With only {functions}, it holds for these problems alone."
@@ -128,8 +126,8 @@ class Verdict:
             yield f"Imported, but with no problem in common with this study: {listed(apart)}."
         if comparison.fell_back:
             yield (
-                f"Not ranked: {listed(comparison.fell_back, 20)}. Most calls gave no usable decision and fell back, "
-                "so those runs do not show a model steering."
+                f"Not ranked: {listed(comparison.fell_back, 20)}. Most calls gave no usable decision and "
+                "fell back, so those runs do not show a model steering."
             )
         asked = {name for pair in manifest.analysis.contrasts or () for name in pair}
         if BEST_CLASSICAL in asked and manifest.best_classical not in comparison.ranked:
@@ -142,7 +140,7 @@ class Verdict:
         closest = f"Against {against[0].second} it {by_how_much(against[0], self.evidence.measure)}."
         if not self._enough:
             return (
-                f"There is too little data for a verdict: a test needs at least {FEWEST_UNITS} repetitions, or more "
+                f"There is too little data for a verdict: a test needs {FEWEST_UNITS} repetitions or more "
                 f"functions, and this has {counted(self.evidence.units, 'repetition')} of "
                 f"{counted(len(self.comparison.functions), 'function')}. So far {leader} ranks first. {closest}"
             )
@@ -150,21 +148,22 @@ class Verdict:
             return f"{leader} is best: it {_outcomes(against)}. {closest}"
         if all(contrast.outcome == "equivalent" for contrast in against):
             return f"No controller stands out: {leader} {_outcomes(against)}, within the margin."
-        return (
-            f"No controller is shown to beat all others. {leader} ranks first: it {_outcomes(against)}. {closest}"
-        )
+        return f"No controller is shown to be best. {leader} ranks first: it {_outcomes(against)}. {closest}"
 
     def _planned(self) -> Iterator[str]:
         """The planned contrasts, unless they are all pairs, which the lead sums up."""
         if not self._models and self.comparison.manifest.analysis.contrasts is None:
             return
         planned = self._overall.loc[self._overall["role"] == "planned"]
+        if not self._models and len(planned) > _MOST_SPELT_OUT:  # the lead has summed up the leader's
+            planned = planned.loc[(planned[["first", "second"]] != self.comparison.leader).all(axis="columns")]
         if len(planned) <= _MOST_SPELT_OUT:
             yield from (f"{self._claim(contrast)}." for contrast in planned.itertuples())
             return
         side = min(("first", "second"), key=lambda column: planned[column].nunique())
         for label, group in planned.groupby(side, sort=False):
-            yield f"{self._named(str(label))} {_outcomes(list(from_side_of(str(label), group).itertuples()))}."
+            tests = list(from_side_of(str(label), group).itertuples())
+            yield f"{self._named(str(label))} {_outcomes(tests)}."
 
     def _by_dimension(self) -> Iterator[str]:
         """Differences that show in a dimension but not overall."""
@@ -214,7 +213,7 @@ class Verdict:
         leader = self.comparison.leader
         for test in self._against(leader, of_kind(self.comparison, "oracle")):
             how_much = by_how_much(test, self.evidence.measure)
-            yield f"{test.second} is told the optimum, so it is a bound and no rival. Beside it, {leader} {how_much}."
+            yield f"{test.second} is a bound, not a rival. Against it, {leader} {how_much}."
 
     def _imported(self) -> Iterator[str]:
         leader = self.comparison.order[0] if self.comparison.leader is None else self.comparison.leader
@@ -225,7 +224,8 @@ class Verdict:
             else:
                 yield (
                     f"On the {counted(table.at[label, 'problems'], 'problem')} that both ran, {leader} wins "
-                    f"{table.at[leader, 'won']:.0%} of all pairs of runs against the imported {label} (not tested)."
+                    f"{table.at[leader, 'won']:.0%} of all pairs of runs against the imported {label}, "
+                    "which stands outside the tests."
                 )
 
     def _claim(self, contrast: Any) -> str:

@@ -44,28 +44,20 @@ def statuses(counts: Any) -> str:
     return ", ".join(f"{counts[status]:,} {status}" for status in STATUSES if counts[status])
 
 
-def effect_size(effect: float, measure: Measure) -> str:
-    """An effect in a table: first over second as a ratio, or the share of runs won."""
-    if measure == "wins" or math.isnan(effect):
-        return number((1 + effect) / 2, ".0%")
-    if abs(effect) >= 4:
-        return f"1e{-effect:.0f}"
-    digits = 3 if measure == "evaluations" or effect < 0 else 2
-    return f"{10**-effect:.{max(digits - 1 - math.floor(-effect), 0)}f}"
-
-
-def effect_range(low: float, high: float, measure: Measure) -> str:
-    ends = (low, high) if measure == "wins" else (high, low)
-    return NOTHING if math.isnan(low) else " to ".join(effect_size(end, measure) for end in ends)
+def ratio(value: float, measure: Measure) -> str:
+    """Evaluations differ by less than errors do, so their ratio gets a digit more."""
+    if not 1e-4 <= value < 1e5:
+        return number(value, ".0e")
+    digits = 3 if measure == "evaluations" or value >= 1 else 2
+    return f"{value:,.{max(digits - 1 - math.floor(math.log10(value)), 0)}f}"
 
 
 def by_how_much(contrast: Any, measure: Measure) -> str:
     """What the first side of a contrast does, such as "wins 71% of the paired runs and ends with …"."""
-    size = effect_size(contrast.effect, measure)
-    claims = {
-        "error": f" and ends with {size} times the error",
-        "evaluations": f" and needs {size} times the evaluations",
-    }
-    interval = f" (95% interval {effect_range(contrast.low, contrast.high, measure)})"
-    won = f"wins {contrast.won:.0%} of the paired runs"
-    return won + claims.get(measure, "") + ("" if math.isnan(contrast.low) else interval)
+    claim, gaps = f"wins {contrast.won:.0%} of the paired runs", (contrast.effect, contrast.low, contrast.high)
+    if measure == "wins":
+        _, low, high = (number((1 + gap) / 2, ".0%") for gap in gaps)
+    else:
+        size, high, low = (ratio(10 ** min(-gap, 308), measure) for gap in gaps)
+        claim += f" and {'ends with' if measure == 'error' else 'needs'} {size} times the {measure}"
+    return claim if math.isnan(contrast.low) else f"{claim} (95% interval {low} to {high})"

@@ -35,7 +35,7 @@ def print_results(results: Results) -> None:
     rows = ranking.rows()
     for k, heading in enumerate(ranking.headings):
         if heading in ranking.formats:
-            widest = max(map(len, [*heading.split(), *(row[k] for row in rows)]))
+            widest = max(map(len, [*heading.rsplit(maxsplit=1), *(row[k] for row in rows)]))
             table.add_column(heading, justify="right", min_width=widest, width=widest if width else None)
         else:
             table.add_column(heading, overflow="fold")

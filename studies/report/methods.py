@@ -1,0 +1,172 @@
+"""The generated account of how a study was made."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import groupby
+from typing import Any
+
+from ..analysis.evidence import ERROR_DECADES_PER_EFFORT_DECADE
+from ..analysis.glicko import MOST_VOLATILE, ROUNDS, TAU
+from ..analysis.statistics import ALPHA, RESAMPLES
+from ..analysis.tables import Table, as_number, table_of
+from ..analysis.wording import NOTHING, counted, listed
+from ..manifest import Manifest
+from .model_parts import Samples
+from .subject import Subject
+
+_ALGORITHMS = {
+    "es": "a (1+1) evolution strategy",
+    "ea": "an evolutionary algorithm",
+    "de": "differential evolution",
+}
+_ALL = 1000
+
+
+def summary(manifest: Manifest) -> list[str]:
+    """The design in a few phrases."""
+    problems = (
+        "an objective of one's own"
+        if manifest.suite == "own"
+        else counted(len(manifest.functions), f"{manifest.suite.upper()} function")
+    )
+    dimensions = listed(f"{dimension:,}-D" for dimension in manifest.dimensions)
+    repeats = counted(len(manifest.instances) * manifest.repetitions, "run")
+    return [
+        counted(len(manifest.entries), "controller"),
+        problems,
+        dimensions,
+        f"{repeats} of each",
+        _budgets(manifest),
+    ]
+
+
+def paragraphs(subject: Subject, samples: Sequence[Samples]) -> list[str]:
+    parts = _design(subject.manifest), _controllers(subject.manifest, samples), _statistics(subject)
+    return [text for part in parts if (text := " ".join(part))]
+
+
+def _design(manifest: Manifest) -> Iterator[str]:
+    settings = dict(manifest.algorithm)
+    algorithm = _ALGORITHMS[settings.pop("type")]
+    problems = f"{manifest.suite.upper()} functions {_ranges(manifest.functions)}, instances {_ranges(manifest.instances)},"
+    yield f"Each controller steered {algorithm} ({values(settings)})"
+    yield f"{'maximising' if manifest.maximise else 'minimising'}"
+    yield "the study's own objective" if manifest.suite == "own" else problems
+    yield f"in {listed((f'{dimension:,}' for dimension in manifest.dimensions), _ALL)} dimensions,"
+    yield f"with {counted(manifest.repetitions, 'repetition')} of each problem. A run had {_budgets(manifest)}" + (
+        "." if manifest.target is None else f", and stopped once its error was at most {manifest.target:g}."
+    )
+    yield f"All random streams derive from seed {manifest.seed}. Runs on the same problem and repetition share their"
+    yield "start and their stream of mutations, so comparisons are paired."
+    yield f"The software was {listed((f'{name} {version}' for name, version in manifest.versions.items()), _ALL)}."
+
+
+def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str]:
+    served = {s.label: sorted({exchange.call.model for exchange in s.exchanges}) for s in samples}
+    for entry in manifest.entries:
+        if entry.kind == "model":
+            parameters = entry.flat_parameters()
+            model = parameters.pop("model", entry.type)
+            answered = f", served as {listed(served[entry.label])}" if served.get(entry.label) else ""
+            shown = {name: parameters[name] for name in ("prompt", "period", "blind") if parameters.get(name)}
+            yield f"{entry.label} asked the model {model}{answered} ({values(shown)})."
+    tuned = {entry.label: entry.tuned for entry in manifest.entries if entry.tuned}
+    if tuned:
+        instances = sorted({instance for t in tuned.values() for race in t.races for instance in race.instances})
+        yield f"F-Race tuned {listed((f'{label} ({t.effort})' for label, t in tuned.items()), _ALL)},"
+        yield f"on instances {_ranges(instances)} with seeds that the comparison does not use."
+    if untuned := [e.label for e in manifest.entries if e.kind == "classical" and not e.tuned]:
+        yield f"No tuning was done in this study for {listed(untuned, _ALL)}."
+    if manifest.best_classical:
+        yield f"Of the controllers without a model, {manifest.best_classical} did best on the training problems."
+    if references := [entry.label for entry in manifest.entries if entry.kind == "reference"]:
+        yield f"{listed(references, _ALL)} ran in place of the algorithm, with the same starts and budget."
+    if imported := [entry.label for entry in manifest.entries if entry.kind == "imported"]:
+        yield f"The results of {listed(imported, _ALL)} were computed elsewhere, and are cut at this budget."
+
+
+def _statistics(subject: Subject) -> Iterator[str]:
+    evidence, manifest = subject.evidence, subject.manifest
+    if subject.has_errors:
+        yield f"Runs were ranked by their final error, floored at {manifest.floor:g}; at the floor, the earlier wins."
+    if subject.functions_without_optimum:
+        yield "Where the optimum is unknown, runs were ranked by their best value."
+    if subject.verdict.contrasts.empty:
+        return
+    if evidence.unit == "function":
+        yield "The unit of evidence is the function. Each contrast is a two-sided Wilcoxon signed-rank test of the"
+        yield f"share of paired runs won less the share lost, on {counted(evidence.units, 'function')}."
+    else:
+        yield "The functions are too few to test across, so conclusions hold for these problems alone. Each contrast is"
+        yield f"a two-sided Wilcoxon signed-rank test of the differences in {counted(evidence.units, 'paired repetition')}."
+    yield f"Holm's correction holds the error rate at {ALPHA:.0%} within each role of contrast, overall and again among"
+    yield "the dimensions; the leader's unplanned contrasts are corrected for all pairs."
+    yield {
+        "error": "The effect is the geometric mean of the ratio of final errors"
+        + ("." if manifest.target is None else ", where an early hit of the target earns up to one more decade."),
+        "evaluations": "The effect is the geometric mean of the ratio of evaluations needed. A run that missed the "
+        f"target is charged its budget times {10 ** (1 / ERROR_DECADES_PER_EFFORT_DECADE):.2f} for each decade "
+        "of error that remained.",
+        "wins": "The effect is the share of paired runs won.",
+    }[evidence.measure]
+    yield f"Its 95% interval is an expanded percentile bootstrap over {evidence.unit}s ({RESAMPLES:,} resamples)."
+    if evidence.measure != "wins":
+        yield f"A pair is equivalent if that interval lies within a factor of {10 ** min(evidence.margin, 300):.3g}."
+    yield f"Glicko-2 ratings come from {ROUNDS} rounds between randomly drawn runs, with tau = {TAU} and volatility"
+    yield f"at most {MOST_VOLATILE}; they describe the results, and no claim rests on them."
+
+
+def controllers(manifest: Manifest) -> Table:
+    entries = manifest.entries
+    columns = {
+        "Controller": [entry.label for entry in entries],
+        "Type": [entry.type for entry in entries],
+        "Parameters": [values(entry.flat_parameters()) or NOTHING for entry in entries],
+    }
+    return table_of("controllers", "Each controller's parameters, defaults and tuned values included.", columns)
+
+
+def races(manifest: Manifest) -> Table | None:
+    rows = [(entry.label, race) for entry in manifest.entries if entry.tuned for race in entry.tuned.races]
+    columns = {
+        "Controller": [label for label, _ in rows],
+        "Dimensions": [", ".join(map(str, race.dimensions)) for _, race in rows],
+        "Candidates": ([len(race.candidates) for _, race in rows], as_number()),
+        "Survivors": ([race.survivors for _, race in rows], as_number()),
+        "Runs": ([race.runs for _, race in rows], as_number()),
+        "Winner": [values(race.best) for _, race in rows],
+        "Stopped because": [race.reason for _, race in rows],
+    }
+    return table_of("races", "The races, all run on training problems.", columns) if rows else None
+
+
+def values(parameters: Mapping[str, Any]) -> str:
+    return ", ".join(f"{name} = {_value(value)}" for name, value in parameters.items())
+
+
+def _value(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{values(value)}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_value, value))}]"
+    return (
+        f"{value:.4g}"
+        if isinstance(value, float)
+        else str(value).lower()
+        if isinstance(value, bool)
+        else str(value)
+    )
+
+
+def _budgets(manifest: Manifest) -> str:
+    budgets = list(manifest.budgets.values())
+    if len(set(budgets)) == 1:
+        return counted(budgets[0], "evaluation")
+    return f"{listed((f'{budget:,}' for budget in budgets), _ALL)} evaluations"
+
+
+def _ranges(numbers: Sequence[int]) -> str:
+    """Such as "1–5, 8"."""
+    runs = [
+        [number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    ]
+    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
