@@ -19,7 +19,7 @@ _TINY, _HUGE = 1e-300, 1e300
 
 
 def error_targets(manifest: Manifest, dimension: int) -> np.ndarray:
-    """Log-spaced errors from easy to the floor: from 100 as in COCO, or on bit strings from the string's length."""
+    """Log-spaced errors from 100 to the floor, as in COCO. On bit strings, from their length to below 1."""
     binary = manifest.algorithm["type"] == "ea"
     hardest = max(manifest.floor, 0.5) if binary else manifest.floor
     return np.geomspace(max(dimension if binary else 100, 10 * hardest), hardest, TARGETS)
@@ -81,7 +81,7 @@ class Curves:
             self._add_operators(record.trajectory)
         values = np.array(sampled)
         if efforts:
-            self.log_error[problem] = log_error(values, self._manifest.floor).mean(axis=0)
+            self.log_error[problem] = log_error(values, self._targets[-1]).mean(axis=0)
             self.reached[problem] = np.searchsorted(-self._targets, -values, "right").mean(axis=0) / TARGETS
             self.efforts[problem] = np.array(efforts, np.float32)
         else:

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from .comparison import Comparison
-from .statistics import ALPHA
+from .statistics import can_succeed
 
 Measure = Literal["error", "evaluations", "wins"]
 ERROR_DECADES_PER_EFFORT_DECADE = 10
@@ -40,7 +40,7 @@ class Evidence:
         self._losses = {label: column.to_numpy() for label, column in losses.items()}
 
         functions, cases = len(comparison.functions), comparison.cases.to_frame(index=False)
-        across_functions = functions >= _ENOUGH_FUNCTIONS or max(contrasts, 1) * 2.0 ** (1 - functions) < ALPHA
+        across_functions = functions >= _ENOUGH_FUNCTIONS or can_succeed(functions, contrasts)
         self.unit = "function" if across_functions else "repetition"
         """Runs on one function are correlated. With too few functions, a claim holds for these problems only."""
         self._unit_of = cases.groupby("function" if across_functions else ["instance", "repetition"]).ngroup()

@@ -54,7 +54,8 @@ def rating_period(state: np.ndarray, games: np.ndarray, points: np.ndarray, tau:
     v = 1 / np.maximum((games * g**2 * expected * (1 - expected)).sum(axis=1), _LEAST_DOUBT)
     surprise = (g * (points - games * expected)).sum(axis=1)
     players = np.column_stack([v * surprise, phi, v, state[:, 2]]).tolist()
-    sigma = np.minimum([_volatility(*player, tau=tau) for player in players], MOST_VOLATILE)
+    cap = min(MOST_VOLATILE, 1.5 / math.sqrt(games.max()))  # lower still beyond 225 games against one opponent
+    sigma = np.minimum([_volatility(*player, tau=tau) for player in players], cap)
     phi = np.minimum(1 / np.sqrt(1 / (phi**2 + sigma**2) + 1 / v), START[1] / _SCALE)
     return np.column_stack([START[0] + _SCALE * (mu + phi**2 * surprise), _SCALE * phi, sigma])
 

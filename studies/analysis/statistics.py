@@ -14,6 +14,11 @@ _MOST_EXACT = 50
 _MOST_RESAMPLED = 1000  # beyond this, the bootstrap of a mean is Student's interval
 
 
+def can_succeed(units: int, tests: int) -> bool:
+    """Whether so many differences, if all had one sign, would be significant among so many tests."""
+    return max(tests, 1) * 2.0 ** (1 - units) < ALPHA
+
+
 def signed_rank_p(differences: np.ndarray) -> float:
     """Wilcoxon's two-sided test. Zeros are dropped; it is exact, ties included, for up to 50 differences."""
     differences = differences[differences != 0]

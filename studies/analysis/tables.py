@@ -9,7 +9,7 @@ import pandas as pd
 
 from .comparison import Comparison
 from .ranking import standings_of
-from .wording import NOTHING, dollars, number, statuses
+from .wording import NOTHING, counted, dollars, number, statuses
 
 Format = Callable[[Any], str]
 
@@ -68,7 +68,8 @@ def ranking_table(comparison: Comparison) -> Table:
     notes = [_notes(comparison, str(label), row) for label, row in table.iterrows()]
     if any(notes):
         columns["Notes"] = [note or NOTHING for note in notes]
-    caption = f"Controllers by mean rank over {len(comparison.cases):,} paired runs each. Lower ranks are better."
+    paired = counted(len(comparison.cases), "paired run")
+    caption = f"Standings. Controllers by mean rank over {paired}; lower is better."
     return table_of("ranking", caption, columns)
 
 

@@ -14,7 +14,7 @@ from .evidence import Evidence
 from .outsiders import beside_imported
 from .price import Worth, worth_against
 from .spec import BEST_CLASSICAL
-from .statistics import ALPHA, FEWEST_UNITS
+from .statistics import FEWEST_UNITS, can_succeed
 from .wording import by_how_much, counted, dollars, listed
 
 _VERBS = {
@@ -66,7 +66,7 @@ class Verdict:
         if not len(self.comparison.cases):
             return ["There is nothing to rank yet: no run was completed by every controller that can be ranked."]
         tested = [*self._planned(), *self._by_dimension(), *self._controls()] if self._enough else []
-        return [self._lead(), *tested, *self._prices(), *self._bounds(), *self._imported()]
+        return [*self._lead(), *tested, *self._prices(), *self._bounds(), *self._imported()]
 
     @property
     def basis(self) -> list[str]:
@@ -78,9 +78,14 @@ class Verdict:
         if evidence.unit == "repetition":
             functions = counted(len(self.comparison.functions), "function")
             text += f" With only {functions}, it holds for these problems alone."
-        tests = int((self._overall["role"] == "planned").sum())
-        if tests * 2.0 ** (1 - evidence.units) >= ALPHA:
-            text += f" That is too little data for {tests} contrasts: name fewer under [analysis], or add more."
+        if evidence.measure == "evaluations" and self.comparison.solved_share < 1:
+            text += " A run that missed the target counts as its budget, and more the further it stayed away."
+        roles = self._overall["role"]
+        tests, pairs = int((roles == "planned").sum()), math.comb(len(self.comparison.rivals), 2)
+        if not can_succeed(evidence.units, tests):
+            text += f" That is too little data for {tests} contrasts: plan fewer, or add {evidence.unit}s."
+        elif (roles == "leader").any() and not can_succeed(evidence.units, pairs):
+            text += " That is enough for the planned contrasts, but too little to pick the best of so many."
         return [text]
 
     @cached_property
@@ -121,34 +126,37 @@ class Verdict:
                 f"{manifest.runs_per_entry:,} runs that every ranked controller has completed."
             )
         if absent := [label for label in comparison.absent if comparison.kinds[label] != "imported"]:
-            yield f"The study is unfinished: left out for having no runs yet: {listed(absent, 20)}."
+            yield f"The study is unfinished: left out for having no runs yet: {listed(absent, math.inf)}."
         if apart := [label for label in comparison.absent if comparison.kinds[label] == "imported"]:
             yield f"Imported, but with no problem in common with this study: {listed(apart)}."
         if comparison.fell_back:
             yield (
-                f"Not ranked: {listed(comparison.fell_back, 20)}. Most calls gave no usable decision and "
+                f"Not ranked: {listed(comparison.fell_back, math.inf)}. Most calls gave no usable decision and "
                 "fell back, so those runs do not show a model steering."
             )
         asked = {name for pair in manifest.analysis.contrasts or () for name in pair}
         if BEST_CLASSICAL in asked and manifest.best_classical not in comparison.ranked:
             yield f"Contrasts with {BEST_CLASSICAL} are skipped: it is not yet chosen, or not among these runs."
 
-    def _lead(self) -> str:
+    def _lead(self) -> Iterator[str]:
         leader, against = self.comparison.leader, self._against_rivals
         if not against:
-            return f"{leader or self.comparison.order[0]} has no rival here, so there is no verdict."
-        closest = f"Against {against[0].second} it {by_how_much(against[0], self.evidence.measure)}."
+            yield f"{leader or self.comparison.order[0]} has no rival here, so there is no verdict."
+            return
         if not self._enough:
-            return (
-                f"There is too little data for a verdict: a test needs {FEWEST_UNITS} repetitions or more "
-                f"functions, and this has {counted(self.evidence.units, 'repetition')} of "
-                f"{counted(len(self.comparison.functions), 'function')}. So far {leader} ranks first. {closest}"
+            functions = counted(len(self.comparison.functions), "function")
+            yield (
+                f"There is too little data for a verdict: {counted(self.evidence.units, 'repetition')} of "
+                f"{functions}, where a test needs {FEWEST_UNITS} repetitions or many functions."
             )
-        if self.winner:
-            return f"{leader} is best: it {_outcomes(against)}. {closest}"
-        if all(contrast.outcome == "equivalent" for contrast in against):
-            return f"No controller stands out: {leader} {_outcomes(against)}, within the margin."
-        return f"No controller is shown to be best. {leader} ranks first: it {_outcomes(against)}. {closest}"
+        elif self.winner:
+            yield f"{leader} is best: it {_outcomes(against)}."
+        elif all(contrast.outcome == "equivalent" for contrast in against):
+            yield f"No controller stands out: {leader} {_outcomes(against)}, within the margin."
+        else:
+            yield f"No controller is shown to be best. {leader} ranks first: it {_outcomes(against)}."
+        how_much = by_how_much(against[0], self.evidence.measure)
+        yield f"Next in rank is {against[0].second}. Against it, {leader} {how_much}."
 
     def _planned(self) -> Iterator[str]:
         """The planned contrasts, unless they are all pairs, which the lead sums up."""
@@ -173,7 +181,7 @@ class Verdict:
         tests = tests.loc[tests["role"] == "planned"]
         for dimension, found in tests.groupby("dimension"):
             first, *others = found.itertuples()
-            more = f" The report has {len(others)} more in this dimension." if others else ""
+            more = f" The contrasts by dimension show {len(others)} more." if others else ""
             yield f"In {dimension}-D, {self._claim(first)}.{more}"
 
     def _controls(self) -> Iterator[str]:
@@ -202,12 +210,9 @@ class Verdict:
         yield from map(_price, better[:_MOST_SPELT_OUT])
         if others := [model for model in self._models if model not in beaten_by]:
             spent = self.comparison.by_case("cost_usd")[others].to_numpy().sum()
-            cost = "cost nothing" if spent == 0 else "" if math.isnan(spent) else f"cost {dollars(spent)}"
-            subject = others[0] if len(others) == 1 else f"{len(others)} models"
-            yield (
-                f"Nothing shows that the calls of {subject} are worth paying for, beside {self.baseline}"
-                + (f"; here they {cost}." if cost else "; their price is unknown.")
-            )
+            price = "unknown" if math.isnan(spent) else f"{dollars(spent)} here"
+            who, its = (f"{others[0]} is", "its") if len(others) == 1 else (f"{len(others)} models are", "their")
+            yield f"{who} not shown to beat {self.baseline}, so not shown to be worth {its} price ({price})."
 
     def _bounds(self) -> Iterator[str]:
         leader = self.comparison.leader

@@ -2,19 +2,22 @@
 
 import math
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
 
 from ...platform.calls import STATUSES
 from .evidence import Measure
 
 NOTHING = "–"
-_MOST_NAMED = 6
+_ROOM_FOR_NAMES = 90
 
 
-def listed(names: Iterable[str], most: int = _MOST_NAMED) -> str:
+def listed(names: Iterable[str], room: float = _ROOM_FOR_NAMES) -> str:
+    """Such as "a, b and c", or "a, b and 5 others" if the names take more `room` in characters."""
     names = list(names)
-    if len(names) > most:
-        names[most - 1 :] = [f"{len(names) - most + 1} others"]
+    fitting = max(sum(length <= room for length in accumulate(map(len, names))), 1)
+    if len(names) > fitting + 1:
+        names[fitting:] = [f"{len(names) - fitting} others"]
     return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)
 
 
@@ -26,6 +29,11 @@ def number(value: float, form: str = ",.0f") -> str:
     if not math.isfinite(value):
         return NOTHING if math.isnan(value) else "∞" if value > 0 else "−∞"
     return format(value, "z" + form)
+
+
+def plain(value: float) -> str:
+    """Such as 0.5 or 1e-8."""
+    return f"{value:g}".replace("e-0", "e-")
 
 
 def dollars(amount: float) -> str:

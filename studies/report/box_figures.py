@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from .drawing import INK, add_legend, legend_height, new_figure, panels, shortened, show_counts, show_powers
+from .drawing import FAINT, INK, add_legend, legend_height, new_figure, panels, shortened, show_counts, show_powers
 from .subject import Subject
 
 _FILLS = (0.85, 0.0, 0.3, 0.55)  # for each turn of the palette
@@ -42,11 +42,13 @@ def _box_figure(subject: Subject, values: pd.DataFrame, name: str, linear: list[
         return _labelled_boxes(subject, values, name, bool(linear))
     labels, dimensions, functions = subject.labels, subject.comparison.dimensions, subject.comparison.functions
     columns = min(
-        max(_BOXES_ACROSS // (len(labels) * len(dimensions)), 1), 3 if len(functions) in (5, 6, 9) else 4
+        max(_BOXES_ACROSS // (max(len(labels), 6) * len(dimensions)), 1), 3 if len(functions) in (5, 6, 9) else 4
     )
-    figure = new_figure(legend_height(labels) + 0.3 + 1.6 * math.ceil(len(functions) / columns))
+    figure = new_figure(
+        legend_height(labels) + 0.3 + (1.85 if len(functions) > 4 else 2.4) * math.ceil(len(functions) / columns)
+    )
     grid = panels(figure, [f"f{function}" for function in functions], columns)
-    for k, (axes, (function, runs)) in enumerate(zip(grid, values.groupby("function"), strict=True)):
+    for axes, (function, runs) in zip(grid, values.groupby("function"), strict=True):
         offsets = (np.arange(len(labels)) - (len(labels) - 1) / 2) * 0.8 / len(labels)
         groups = [(dimensions.index(dimension), group) for dimension, group in runs[labels].groupby("dimension")]
         places = np.concatenate([place + offsets for place, _ in groups])
@@ -54,10 +56,12 @@ def _box_figure(subject: Subject, values: pd.DataFrame, name: str, linear: list[
         _draw_boxes(
             subject, axes, labels * len(groups), places, quartiles, min(0.3 / len(labels), 0.1), upright=True
         )
-        lowest_row = k + columns >= len(functions)
-        axes.set_xticks(range(len(dimensions) * lowest_row), [f"{d}-D" for d in dimensions] * lowest_row)
+        named = dimensions if len(dimensions) > 1 else []
+        axes.set_xticks(range(len(named)), [f"{dimension}-D" for dimension in named])
         axes.set_xlim(-0.5, len(dimensions) - 0.5)
         axes.grid(False, axis="x")
+        for place in range(1, len(dimensions), 2):
+            axes.axvspan(place - 0.5, place + 0.5, color=FAINT, alpha=0.28, linewidth=0, zorder=0)
         if function in linear:
             axes.yaxis.set_major_locator(MaxNLocator(3))
         else:
@@ -74,7 +78,7 @@ def _box_figure(subject: Subject, values: pd.DataFrame, name: str, linear: list[
 def _labelled_boxes(subject: Subject, values: pd.DataFrame, name: str, linear: bool) -> Figure:
     labels, dimensions = subject.comparison.order[::-1], subject.comparison.dimensions
     figure = new_figure(math.ceil(len(dimensions) / 3) * (0.9 + 0.24 * len(labels)))
-    grid = panels(figure, [f"{dimension}-D" for dimension in dimensions])
+    grid = panels(figure, [f"{d}-D" for d in dimensions], name_single=subject.has_several_settings)
     for k, (axes, (_, runs)) in enumerate(zip(grid, values[labels].groupby("dimension"), strict=True)):
         _draw_boxes(subject, axes, labels, np.arange(len(labels)), _quartiles(runs), 0.3, upright=False)
         named = [] if k % 3 else labels

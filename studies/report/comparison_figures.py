@@ -27,6 +27,7 @@ from .drawing import (
 from .subject import Subject
 
 _MOST_CONTRASTS = 24
+_LONGEST_LINE = 48
 _AXIS_NAMES = {"error": "Ratio of errors", "evaluations": "Ratio of evaluations", "wins": "Share of runs won"}
 
 
@@ -44,12 +45,14 @@ def contrast_intervals(subject: Subject) -> Figure:
     if len(subject.comparison.dimensions) <= 3:
         scopes |= {f"{dimension}-D": rows for dimension, rows in contrasts.groupby("dimension")}
     overall = scopes["Overall"]
-    names = [
-        f"{shortened(a, 26)} / {shortened(b, 26)}"
-        for a, b in zip(overall["first"], overall["second"], strict=True)
-    ]
-    figure = new_figure(1.0 + 0.24 * len(names))
-    for k, (axes, rows) in enumerate(zip(panels(figure, list(scopes), 4), scopes.values(), strict=True)):
+    pairs = overall[["first", "second"]].map(shortened).to_numpy()
+    wrapped = max(len(first) + len(second) for first, second in pairs) > _LONGEST_LINE
+    names = [("\nvs " if wrapped else " vs ").join(pair) for pair in pairs]
+    figure = new_figure(1.0 + (0.38 if wrapped else 0.24) * len(names))
+    grid = panels(figure, list(scopes), 4, name_single=False)
+    for axes in grid[1:]:
+        axes.sharex(grid[0])
+    for k, (axes, rows) in enumerate(zip(grid, scopes.values(), strict=True)):
         colours = [subject.looks.colours[label] for label in rows["first"]]
         decided = rows["outcome"].isin(["better", "worse"]).tolist()
         _intervals(axes, subject.evidence, rows, colours, decided, 3 if len(scopes) > 1 else 7)
@@ -60,8 +63,8 @@ def contrast_intervals(subject: Subject) -> Figure:
 
 def factor_intervals(subject: Subject, effects: pd.DataFrame) -> Figure:
     effects = effects.loc[effects["effect"].notna()]
-    parts = effects[["family", "factor", "level", "against"]].map(lambda text: shortened(text, 20))
-    names = [f"{family}: {factor} {level} / {against}" for family, factor, level, against in parts.to_numpy()]
+    parts = effects[["family", "factor", "level", "against"]].map(lambda text: shortened(text, 24))
+    names = [f"{family}: {factor} {level} vs {against}" for family, factor, level, against in parts.to_numpy()]
     figure = new_figure(0.8 + 0.24 * len(names))
     axes = figure.add_subplot()
     _intervals(axes, subject.evidence, effects, [INK] * len(names), [True] * len(names), 6)
@@ -106,13 +109,14 @@ def critical_differences(subject: Subject, ranks: pd.DataFrame, join_all: bool) 
     cliques = [
         (first, last) for first, last in enumerate(ends) if last > max(first, ends[first - 1] if first else 0)
     ]
-    top, left_rows = 0.9 + 0.45 * len(cliques), math.ceil(count / 2)
+    two_sides = 2 * max(map(len, means.index)) <= _LONGEST_LINE + 12
+    top, left_rows = 0.9 + 0.45 * len(cliques), math.ceil(count / 2) if two_sides else count
     figure = new_figure(0.7 + 0.24 * (top + left_rows))
     axes = figure.add_subplot()
     for place, (label, mean) in enumerate(means.items()):
         left = place < left_rows
         y, edge = top + (place if left else count - 1 - place), 1 if left else count
-        colour, text = subject.looks.colours[str(label)], f"{shortened(str(label), 34)}  {mean:.2f}"
+        colour, text = subject.looks.colours[str(label)], f"{shortened(str(label))} · {mean:.2f}"
         axes.plot([mean, mean, edge], [0, y, y], color=colour, linewidth=1.3, clip_on=False)
         side, offset = ("right", -6) if left else ("left", 6)
         axes.annotate(

@@ -8,11 +8,12 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from ..analysis.contrasts import of_kind
+from ..analysis.curves import TARGETS, error_targets
 from ..analysis.factors import factor_effects
 from ..analysis.outsiders import shared_problems
 from ..analysis.statistics import ALPHA, FEWEST_UNITS, friedman_p
 from ..analysis.tables import Table, ranking_table
-from ..analysis.wording import p_value
+from ..analysis.wording import p_value, plain
 from ..tuning.figure import race_figure
 from . import box_figures, comparison_figures, curve_figures, methods, model_parts, result_tables
 from .model_parts import Samples
@@ -71,20 +72,34 @@ def _has_content(part: Part | None) -> bool:
     return not part.values.empty if isinstance(part, Table) else part is not None
 
 
-def _contrasts(subject: Subject) -> Iterator[Part]:
+def _folded(table: Table | None, unless_short: bool = False) -> Part | None:
+    if table is None or (unless_short and len(table.values) <= _MOST_OPEN_ROWS):
+        return table
+    return Folded(title_of(table.caption), table)
+
+
+def title_of(caption: str) -> str:
+    """A caption begins with a title of its own."""
+    return re.split(r"(?<=[.?]) ", caption, maxsplit=1)[0].rstrip(".")
+
+
+def _contrasts(subject: Subject) -> Iterator[Part | None]:
     contrasts = subject.verdict.contrasts
     if contrasts.empty:
         return
-    favours = "right" if subject.evidence.measure == "wins" else "left"
-    caption = f"Effects with 95% intervals; further {favours} favours the first controller. A filled point is a "
-    caption += "difference that the tests confirm" + ("." if favours == "right" else ", and grey is the margin.")
-    yield Plot("contrasts", caption, partial(comparison_figures.contrast_intervals, subject))
+    wins = subject.evidence.measure == "wins"
+    caption = (
+        f"Effects. Further {'right' if wins else 'left'} favours the first controller. Lines are 95% intervals; a "
+        "point is filled if the test finds a difference after Holm's correction."
+    )
+    draw = partial(comparison_figures.contrast_intervals, subject)
+    yield Plot("contrasts", caption + ("" if wins else " The grey band is the margin."), draw)
     overall, by_dimension = contrasts.loc[contrasts["dimension"].isna()], contrasts.dropna(subset="dimension")
-    table = result_tables.contrasts(subject, overall, "contrasts", "The first controller against the second.")
-    yield table if len(overall) <= _MOST_OPEN_ROWS else Folded(f"All {len(overall):,} contrasts", table)
+    caption = "All contrasts. The first controller against the second."
+    yield _folded(result_tables.contrasts(subject, overall, "contrasts", caption), unless_short=True)
     if len(by_dimension):
-        table = result_tables.contrasts(subject, by_dimension, "contrasts-by-dimension", "Contrasts by dimension.")
-        yield Folded("Contrasts in each dimension", table)
+        caption = "Contrasts by dimension. They are corrected apart from the overall ones."
+        yield _folded(result_tables.contrasts(subject, by_dimension, "contrasts-by-dimension", caption))
 
 
 def _head_to_head(subject: Subject) -> Iterator[Part | None]:
@@ -93,76 +108,75 @@ def _head_to_head(subject: Subject) -> Iterator[Part | None]:
         ranks = comparison_figures.unit_ranks(subject)
         p = friedman_p(ranks.to_numpy())
         caption = (
-            f"Critical differences. Controllers are ranked within each {subject.evidence.unit}, and a bar joins those "
-            f"that Nemenyi's test of all pairs cannot tell apart (Friedman's p: {p_value(p)}). It is a coarser test "
-            "than the contrasts."
+            f"Critical differences. Controllers are ranked afresh within each {subject.evidence.unit}. A bar "
+            "joins those that Nemenyi's test, which is coarser than the contrasts, cannot tell apart. Friedman's "
+            f"p is {p_value(p)}."
         )
         draw = partial(comparison_figures.critical_differences, subject, ranks, p >= ALPHA)
         yield Plot("critical-differences", caption, draw)
     if len(comparison.ranked) > 1:
         yield result_tables.win_matrix(subject)
         yield result_tables.ranks_by_group(subject)
-        for dimension in comparison.dimensions:
-            yield Folded(f"Glicko-2 ratings in {dimension}-D", result_tables.glicko(subject, dimension))
+        yield from (_folded(result_tables.glicko(subject, dimension)) for dimension in comparison.dimensions)
 
 
 def _factors(subject: Subject) -> Iterator[Part | None]:
     yield result_tables.invariance(subject)
     effects = factor_effects(subject.comparison, subject.evidence)
     if effects["effect"].notna().any():
-        caption = "The effect of each level against its factor's first, with the other factors held equal."
+        caption = "Effects of the factors. Each level against the first, other factors equal, with 95% intervals."
         yield Plot("factors", caption, partial(comparison_figures.factor_intervals, subject, effects))
-        table = result_tables.factors(subject, effects)
-        yield table if len(effects) <= _MOST_OPEN_ROWS else Folded("The effects as a table", table)
+        yield _folded(result_tables.factors(subject, effects), unless_short=True)
 
 
-def _progress(subject: Subject) -> Iterator[Part]:
+def _progress(subject: Subject) -> Iterator[Part | None]:
     if subject.has_errors:
-        caption = f"Convergence: the geometric mean of the error, floored at {subject.manifest.floor:g}."
+        floor = plain(error_targets(subject.manifest, subject.comparison.dimensions[0])[-1])
+        caption = f"Convergence. The geometric mean of the error; less than {floor} counts as {floor}."
         yield Plot("convergence", caption, partial(curve_figures.convergence, subject))
-        caption = "Runtime distributions (ECDFs): the share reached of 51 log-spaced targets, over all runs."
+        caption = (
+            f"Runtime distributions (ECDFs). The share reached of {TARGETS} log-spaced targets down to {floor}."
+        )
         yield Plot("ecdf", caption, partial(curve_figures.ecdf, subject))
-        yield result_tables.anytime(subject)
+        yield _folded(result_tables.anytime(subject), unless_short=True)
     if subject.functions_without_optimum:
-        caption = "Where the optimum is unknown: the median of the best value so far, on the first instance."
+        caption = "Best value so far. The median on each function whose optimum is unknown, in its first instance."
         yield Plot("best-values", caption, partial(curve_figures.best_values, subject))
 
 
-def _time_to_target(subject: Subject) -> Iterator[Part]:
+def _time_to_target(subject: Subject) -> Iterator[Part | None]:
     comparison, leader = subject.comparison, subject.comparison.leader
     if subject.evidence.measure == "evaluations":
-        caption = "Evaluations to the target: median, quartiles and range. A run that missed stands at the budget."
+        caption = "Evaluations needed. Median, quartiles and range; a run that missed stands at the budget."
         yield Plot("time-to-target", caption, partial(box_figures.times_to_target, subject))
     one_problem = len(comparison.functions) == len(comparison.dimensions) == 1
     if one_problem and subject.manifest.target is not None and comparison.solved_share:
         yield result_tables.time_to_optimum(subject)
     if leader and (ratios := curve_figures.telling_efforts(subject, leader)):
         caption = (
-            f"Effort ratios: the evaluations that each controller needs over those that {leader} needs, for paired "
-            f"runs and 11 targets. Further right favours {leader}. A curve starts above 0 by the targets that only "
-            f"it reached, and ends below 100% by those that only {leader} reached."
+            f"Effort ratios. Each controller's evaluations over those of the leader, {leader}, for paired runs "
+            "and 11 targets. Further right favours the leader. A curve starts above 0 by the targets that the "
+            "leader alone missed, and ends below 100% by those that the leader alone reached."
         )
         yield Plot("effort-ratios", caption, partial(curve_figures.effort_ratios, subject, ratios))
-    for table in result_tables.expected_running_times(subject) if subject.has_errors else ():
-        yield Folded(table.caption.partition(":")[0], table)
+    yield from map(_folded, result_tables.expected_running_times(subject) if subject.has_errors else ())
 
 
 def _by_function(subject: Subject) -> Iterator[Part]:
     if subject.comparison.solved_share < 1:
-        caption = "Final results: median, quartiles and range of the runs."
-        yield Plot("box-plots", caption, partial(box_figures.final_results, subject))
+        caption = "Final results. Median, quartiles and range of the runs."
+        plot = Plot("box-plots", caption, partial(box_figures.final_results, subject))
+        yield Folded(title_of(caption), plot) if subject.evidence.measure == "evaluations" else plot
 
 
-def _decisions(subject: Subject) -> Iterator[Part]:
+def _decisions(subject: Subject) -> Iterator[Part | None]:
     if limits := result_tables.range_limits(subject):
-        caption = (
-            "The geometric mean of the step size over the runs, with a 95% band. Dotted lines mark the range."
-        )
+        caption = "Step size. The geometric mean over the runs, with a 95% band. Dotted lines mark the range."
         yield Plot("step-sizes", caption, partial(curve_figures.step_sizes, subject))
-        yield limits
-    if curve_figures.operator_choosers(subject):
-        caption = "Which operators made the offspring, over all runs."
-        yield Plot("operator-use", caption, partial(curve_figures.operator_use, subject))
+        yield _folded(limits, unless_short=True)
+    if uses := curve_figures.operator_uses(subject):
+        caption = "Operator use. Which operators made the offspring, over all runs."
+        yield Plot("operator-use", caption, partial(curve_figures.operator_use, subject, uses))
 
 
 def _imported(subject: Subject) -> Iterator[Part | None]:
@@ -172,7 +186,7 @@ def _imported(subject: Subject) -> Iterator[Part | None]:
         if (shared := shared_problems(subject.comparison, label)).groupby("controller")[
             "error"
         ].count().all() and len(shared):
-            caption = f"Convergence on the problems shared with {label}."
+            caption = f"Convergence on the shared problems. Only those that {label} also ran."
             yield Plot(name, caption, partial(curve_figures.beside_imported, subject, label))
 
 
@@ -190,7 +204,7 @@ def _tuning(subject: Subject) -> Iterator[Part | None]:
     races = [(entry, race) for entry in subject.manifest.entries if entry.tuned for race in entry.tuned.races]
     for number, (entry, race) in enumerate(races, 1):
         where = f" in {race.dimensions[0]}-D" if race.dimensions != subject.manifest.dimensions else ""
-        caption = f"The race of {entry.label}{where}: who fell when."
+        caption = f"Who fell when. Each line is a candidate of {entry.label}{where}."
         plot = Plot(_file_name("race", number, entry.label), caption, partial(race_figure, race))
         yield Folded(f"The race of {entry.label}{where}", plot)
 

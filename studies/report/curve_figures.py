@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import PercentFormatter
 
+from ...controllers.oracle import best_operators
 from ..analysis.classes import function_classes
 from ..analysis.colours import PALETTE
 from ..analysis.curves import is_onemax
@@ -23,13 +24,13 @@ from .drawing import (
     shortened,
     show_counts,
     show_powers,
+    show_shares,
 )
 from .subject import Subject
 
 Lines = Mapping[str, Mapping[str, tuple[np.ndarray, ...]]]
 """By panel title and label: x, y and perhaps the half-width of a band."""
 _OPERATOR_COLOURS = ("#253858", "#7f9cc0", "#d9c8a9", "#8c6d46", "#5c5c5c", "#c4c4c4")
-_LEAST_STEP = -9  # log10; a rule that shrinks without end would flatten all other lines
 
 
 def convergence(subject: Subject) -> Figure:
@@ -72,7 +73,7 @@ def ecdf(subject: Subject) -> Figure:
     def finish(axes: Axes) -> None:
         show_powers(axes.xaxis)
         axes.set_ylim(0, min(max(axes.get_ylim()[1], 0.05), 1.02))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        show_shares(axes.yaxis)
 
     return _line_figure(subject, lines, "Evaluations", "Targets reached", finish)
 
@@ -90,7 +91,7 @@ def step_sizes(subject: Subject) -> Figure:
         for limit in limits:
             axes.axhline(limit, color=MUTED, linewidth=0.7, linestyle=(0, (1, 3)), zorder=1)
         low, high = axes.get_ylim()
-        axes.set_ylim(min(max(low, _LEAST_STEP), limits[0] - 0.2), max(high, limits[1] + 0.2))
+        axes.set_ylim(min(low, limits[0] - 0.2), max(high, limits[1] + 0.2))
         _error_axes(axes)
 
     return _line_figure(subject, {k: v for k, v in lines.items() if v}, "Evaluations", "Step size", finish)
@@ -111,9 +112,9 @@ def telling_efforts(subject: Subject, first: str) -> dict[str, dict[str, np.ndar
 
 
 def effort_ratios(subject: Subject, ratios: Mapping[str, Mapping[str, np.ndarray]]) -> Figure:
-    sizes = np.abs(np.concatenate([[0.1], *(each for by_label in ratios.values() for each in by_label.values())]))
-    reach = max(float(np.quantile(sizes[np.isfinite(sizes)], 0.98)), 0.1)
-    x = np.linspace(-reach, reach, 121)
+    every = np.concatenate([[0], *(each for by_label in ratios.values() for each in by_label.values())])
+    low, high = np.quantile(every[np.isfinite(every)], [0.005, 0.995])
+    x = np.linspace(min(low, 0) - 0.03, max(high, 0) + 0.03, 121)
     lines = {
         name: {label: (x, np.searchsorted(each, x, "right") / len(each)) for label, each in by_label.items()}
         for name, by_label in ratios.items()
@@ -122,29 +123,37 @@ def effort_ratios(subject: Subject, ratios: Mapping[str, Mapping[str, np.ndarray
     def finish(axes: Axes) -> None:
         axes.axvline(0, color=MUTED, linewidth=0.7, zorder=1)
         axes.set_ylim(-0.02, 1.02)
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        show_shares(axes.yaxis)
         show_powers(axes.xaxis)
 
     return _line_figure(subject, lines, "Ratio of evaluations", "Share at or below", finish)
 
 
-def operator_choosers(subject: Subject) -> list[str]:
-    """The controllers whose choice of operator can change, the oracle first."""
-    used = (
-        label for label in subject.labels if any(c[label].operator_uses.any() for c in subject.curves.values())
-    )
-    choosers = [label for label in used if subject.manifest.entry(label).type != "constant"]
-    return sorted(choosers, key=lambda label: subject.comparison.kinds[label] != "oracle")
+def operator_uses(subject: Subject) -> dict[str, np.ndarray]:
+    """[progress, operator] for each controller whose choice can change. On OneMax, the oracle's comes first."""
+    manifest, kinds = subject.manifest, subject.comparison.kinds
+    uses = {
+        label: np.sum([curves[label].operator_uses for curves in subject.curves.values()], axis=0)
+        for label in sorted(subject.labels, key=lambda label: kinds[label] != "oracle")
+        if manifest.entry(label).type != "constant"
+    }
+    uses = {label: counts for label, counts in uses.items() if counts.any()}
+    if not uses or not is_onemax(manifest) or any(kinds[label] == "oracle" for label in uses):
+        return uses
+    ideal = np.zeros_like(next(iter(uses.values())))
+    for bits in subject.curves:
+        choices = best_operators(tuple(manifest.operators), bits, manifest.algorithm["offspring"])
+        np.add.at(ideal, (np.arange(bits) * len(ideal) // bits, choices[:bits]), 1 / bits)
+    return {"what the oracle would do": ideal, **uses}
 
 
-def operator_use(subject: Subject) -> Figure:
-    labels, operators = operator_choosers(subject), subject.manifest.operators
+def operator_use(subject: Subject, by_label: Mapping[str, np.ndarray]) -> Figure:
+    labels, operators = list(by_label), subject.manifest.operators
     columns = 3 if len(labels) in (3, 5, 6, 9) or max(map(len, labels)) > 24 else 4
-    figure = new_figure(0.7 + 1.65 * math.ceil(len(labels) / columns))
+    figure = new_figure(0.7 + 1.5 * math.ceil(len(labels) / columns))
     colours = _OPERATOR_COLOURS[: len(operators)]
     grid = panels(figure, [shortened(label, 30) for label in labels], columns)
-    for k, (axes, label) in enumerate(zip(grid, labels, strict=True)):
-        uses = np.sum([curves[label].operator_uses for curves in subject.curves.values()], axis=0)
+    for k, (axes, uses) in enumerate(zip(grid, by_label.values(), strict=True)):
         seen = np.flatnonzero(uses.sum(axis=1))
         shares = uses[seen] / uses[seen].sum(axis=1, keepdims=True)
         edges = np.append(seen, seen[-1] + 1) / len(uses)
@@ -193,7 +202,8 @@ def _line_figure(
     figure = new_figure(sum(heights))
     rows = figure.subfigures(len(groups), 1, squeeze=False, height_ratios=heights).flat
     for row, group in zip(rows, groups, strict=True):
-        for k, (axes, panel) in enumerate(zip(panels(row, list(lines), columns), lines.values(), strict=True)):
+        grid = panels(row, list(lines), columns, name_single=subject.has_several_settings)
+        for k, (axes, panel) in enumerate(zip(grid, lines.values(), strict=True)):
             for label, (x, y, *band) in panel.items():
                 looks = (
                     subject.looks.line(label)
@@ -212,7 +222,9 @@ def _line_figure(
 
 def _groups(subject: Subject, labels: Sequence[str]) -> Iterator[list[str]]:
     """Groups small enough for distinct colours, which keep a family together if it fits."""
-    most = len(labels) if len(labels) <= len(PALETTE) + 1 else math.ceil(len(labels) / math.ceil(len(labels) / 9))
+    most = (
+        len(labels) if len(labels) <= len(PALETTE) + 1 else 1 + math.ceil(len(labels) / math.ceil(len(labels) / 9))
+    )
     group: list[str] = []
     for _, members in groupby(labels, lambda label: subject.manifest.entry(label).family):
         family = list(members)

@@ -6,12 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import matplotlib as mpl
+import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from matplotlib.ticker import FuncFormatter, Locator, MaxNLocator, PercentFormatter
 
 from ..analysis.colours import colours
 from ..manifest import Manifest
@@ -20,8 +21,8 @@ from .formats import latex_text
 WIDTH = 9.0
 """Inches."""
 INK, MUTED, FAINT = "#24292f", "#6e7781", "#d8dee4"
-_LONGEST_LABEL = 44
-_CHARACTERS_ACROSS = 125
+_LONGEST_LABEL = 52
+_CHARACTERS_ACROSS = 135
 _DASHES = ("-", "--", ":", "-.")
 _MARKERS = ("o", "s", "^", "D")
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -65,12 +66,16 @@ def new_figure(height: float) -> Figure:
     return Figure(figsize=(WIDTH, height), layout="constrained")
 
 
-def panels(figure: Figure | SubFigure, titles: Sequence[str], columns: int = 3) -> list[Axes]:
+def panels(
+    figure: Figure | SubFigure, titles: Sequence[str], columns: int = 3, name_single: bool = True
+) -> list[Axes]:
     """One titled panel for each title, row by row."""
     grid = figure.add_gridspec(math.ceil(len(titles) / columns), min(columns, len(titles)))
     axes = [figure.add_subplot(grid[divmod(k, columns)]) for k in range(len(titles))]
     for panel, title in zip(axes, titles, strict=True):
-        panel.set_title(title, y=1)  # a fixed place saves measuring the ticks again
+        panel.set_title(
+            title if len(titles) > 1 or name_single else "", y=1
+        )  # a fixed place saves measuring the ticks again
     return axes
 
 
@@ -89,18 +94,44 @@ def add_legend(figure: Figure | SubFigure, handles: Sequence[Artist], labels: Se
     figure.legend(handles, names, loc="outside upper center", ncols=_legend_columns(labels), frameon=False)
 
 
+class _RoundPowers(Locator):
+    """For an axis of logarithms, ticks at round numbers: decades, then 1, 2 and 5, then even steps."""
+
+    def __init__(self, ticks: int) -> None:
+        self._ticks = ticks
+
+    def __call__(self) -> Any:
+        assert self.axis is not None
+        low, high = sorted(self.axis.get_view_interval())
+        if high - low >= 2:
+            return MaxNLocator(self._ticks, steps=[1, 2, 3, 5, 10], integer=True).tick_values(low, high)
+        if high - low >= 0.8:
+            within = np.log10([1, 3] if high - low > self._ticks / 3 else [1, 2, 5])
+            return (np.arange(math.floor(low), high)[:, np.newaxis] + within).ravel()
+        decade = math.floor(low)
+        values = MaxNLocator(self._ticks, steps=[1, 2, 5, 10]).tick_values(
+            10 ** (low - decade), 10 ** (high - decade)
+        )
+        return decade + np.log10([value for value in values if value > 0])
+
+
 def show_powers(axis: Axis, ticks: int = 5) -> None:
     """Label an axis that holds log10 of something with the something."""
-    axis.set_major_locator(MaxNLocator(ticks, steps=[1, 2, 4, 5, 10], integer=True))
+    axis.set_major_locator(_RoundPowers(ticks))
     axis.set_major_formatter(FuncFormatter(lambda exponent, _: _power(exponent, *axis.get_view_interval())))
 
 
 def _power(exponent: float, low: float, high: float) -> str:
-    if max(abs(low), abs(high)) > 3 and math.floor(max(low, high)) > math.ceil(min(low, high)):
+    if max(abs(low), abs(high)) > 3.5 and abs(high - low) >= 2:
         whole = str(round(exponent))
         typeset = mpl.rcParams["text.parse_math"] or mpl.rcParams["text.usetex"]
         return f"$10^{{{whole}}}$" if typeset else "10" + whole.translate(_SUPERSCRIPTS)
-    return short_number(float(f"{10 ** min(exponent, 308):.3g}"))
+    return short_number(10 ** min(exponent, 308))
+
+
+def show_shares(axis: Axis) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 
 def show_counts(axis: Axis, ticks: int = 4) -> None:

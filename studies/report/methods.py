@@ -1,5 +1,6 @@
 """The generated account of how a study was made."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -8,7 +9,7 @@ from ..analysis.evidence import ERROR_DECADES_PER_EFFORT_DECADE
 from ..analysis.glicko import MOST_VOLATILE, ROUNDS, TAU
 from ..analysis.statistics import ALPHA, RESAMPLES
 from ..analysis.tables import Table, as_number, table_of
-from ..analysis.wording import NOTHING, counted, listed
+from ..analysis.wording import NOTHING, counted, listed, plain
 from ..manifest import Manifest
 from .model_parts import Samples
 from .subject import Subject
@@ -18,7 +19,7 @@ _ALGORITHMS = {
     "ea": "an evolutionary algorithm",
     "de": "differential evolution",
 }
-_ALL = 1000
+_ALL = math.inf
 
 
 def summary(manifest: Manifest) -> list[str]:
@@ -47,17 +48,21 @@ def paragraphs(subject: Subject, samples: Sequence[Samples]) -> list[str]:
 def _design(manifest: Manifest) -> Iterator[str]:
     settings = dict(manifest.algorithm)
     algorithm = _ALGORITHMS[settings.pop("type")]
-    problems = f"{manifest.suite.upper()} functions {_ranges(manifest.functions)}, instances {_ranges(manifest.instances)},"
-    yield f"Each controller steered {algorithm} ({values(settings)})"
-    yield f"{'maximising' if manifest.maximise else 'minimising'}"
-    yield "the study's own objective" if manifest.suite == "own" else problems
-    yield f"in {listed((f'{dimension:,}' for dimension in manifest.dimensions), _ALL)} dimensions,"
-    yield f"with {counted(manifest.repetitions, 'repetition')} of each problem. A run had {_budgets(manifest)}" + (
-        "." if manifest.target is None else f", and stopped once its error was at most {manifest.target:g}."
+    if settings.get("population", 0) is None:
+        settings["population"] = "10 per dimension"
+    instances = f"instance{'s' * (len(manifest.instances) > 1)} {_ranges(manifest.instances)}"
+    functions = (
+        f"{manifest.suite.upper()} function{'s' * (len(manifest.functions) > 1)} {_ranges(manifest.functions)}"
     )
-    yield f"All random streams derive from seed {manifest.seed}. Runs on the same problem and repetition share their"
-    yield "start and their stream of mutations, so comparisons are paired."
-    yield f"The software was {listed((f'{name} {version}' for name, version in manifest.versions.items()), _ALL)}."
+    stop = "" if manifest.target is None else f", and stopped once its error was at most {plain(manifest.target)}"
+    yield f"Each controller steered {algorithm} ({values(settings)})"
+    yield "maximising" if manifest.maximise else "minimising"
+    yield "the study's own objective" if manifest.suite == "own" else f"{functions}, {instances},"
+    yield f"in {listed((f'{dimension:,}' for dimension in manifest.dimensions), _ALL)} dimensions,"
+    yield f"with {counted(manifest.repetitions, 'repetition')} of each problem."
+    yield f"A run had {_budgets(manifest)}{stop}. All random streams derive from seed {manifest.seed}."
+    yield "Runs on one problem and repetition share their start and their mutations, so comparisons are paired."
+    yield f"The software was {listed(map(' '.join, manifest.versions.items()), _ALL)}."
 
 
 def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str]:
@@ -74,7 +79,7 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
         instances = sorted({instance for t in tuned.values() for race in t.races for instance in race.instances})
         yield f"F-Race tuned {listed((f'{label} ({t.effort})' for label, t in tuned.items()), _ALL)},"
         yield f"on instances {_ranges(instances)} with seeds that the comparison does not use."
-    if untuned := [e.label for e in manifest.entries if e.kind == "classical" and not e.tuned]:
+    if untuned := dict.fromkeys(e.family for e in manifest.entries if e.kind == "classical" and not e.tuned):
         yield f"No tuning was done in this study for {listed(untuned, _ALL)}."
     if manifest.best_classical:
         yield f"Of the controllers without a model, {manifest.best_classical} did best on the training problems."
@@ -87,32 +92,36 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
 def _statistics(subject: Subject) -> Iterator[str]:
     evidence, manifest = subject.evidence, subject.manifest
     if subject.has_errors:
-        yield f"Runs were ranked by their final error, floored at {manifest.floor:g}; at the floor, the earlier wins."
+        yield f"Runs were ranked by their final error, floored at {plain(manifest.floor)};"
+        yield "of two runs at the floor, the one that got there first wins."
     if subject.functions_without_optimum:
         yield "Where the optimum is unknown, runs were ranked by their best value."
     if subject.verdict.contrasts.empty:
         return
+    units = counted(evidence.units, evidence.unit)
+    yield "Each contrast is a two-sided Wilcoxon signed-rank test"
     if evidence.unit == "function":
-        yield "The unit of evidence is the function. Each contrast is a two-sided Wilcoxon signed-rank test of the"
-        yield f"share of paired runs won less the share lost, on {counted(evidence.units, 'function')}."
+        yield f"across {units}, of the share of paired runs won less the share lost."
     else:
-        yield "The functions are too few to test across, so conclusions hold for these problems alone. Each contrast is"
-        yield f"a two-sided Wilcoxon signed-rank test of the differences in {counted(evidence.units, 'paired repetition')}."
-    yield f"Holm's correction holds the error rate at {ALPHA:.0%} within each role of contrast, overall and again among"
-    yield "the dimensions; the leader's unplanned contrasts are corrected for all pairs."
-    yield {
-        "error": "The effect is the geometric mean of the ratio of final errors"
-        + ("." if manifest.target is None else ", where an early hit of the target earns up to one more decade."),
-        "evaluations": "The effect is the geometric mean of the ratio of evaluations needed. A run that missed the "
-        f"target is charged its budget times {10 ** (1 / ERROR_DECADES_PER_EFFORT_DECADE):.2f} for each decade "
-        "of error that remained.",
-        "wins": "The effect is the share of paired runs won.",
-    }[evidence.measure]
+        yield f"of the paired differences in {units}. The functions are too few to test across,"
+        yield "so conclusions hold for these problems alone."
+    yield f"Holm's correction holds the error rate at {ALPHA:.0%} within each role of contrast, once overall"
+    yield "and once among the dimensions; the leader's unplanned contrasts are corrected for all pairs."
+    if evidence.measure == "wins":
+        yield "The effect is the share of paired runs won."
+    elif evidence.measure == "error":
+        bonus = "" if manifest.target is None else ", where an early hit of the target earns up to one more decade"
+        yield f"The effect is the geometric mean of the ratio of final errors{bonus}."
+    else:
+        yield "The effect is the geometric mean of the ratio of evaluations needed. A run that missed the target"
+        yield f"is charged its budget, times {10 ** (1 / ERROR_DECADES_PER_EFFORT_DECADE):.2f} for each decade"
+        yield "of error that remained."
     yield f"Its 95% interval is an expanded percentile bootstrap over {evidence.unit}s ({RESAMPLES:,} resamples)."
     if evidence.measure != "wins":
-        yield f"A pair is equivalent if that interval lies within a factor of {10 ** min(evidence.margin, 300):.3g}."
-    yield f"Glicko-2 ratings come from {ROUNDS} rounds between randomly drawn runs, with tau = {TAU} and volatility"
-    yield f"at most {MOST_VOLATILE}; they describe the results, and no claim rests on them."
+        factor = 10 ** min(evidence.margin, 300)
+        yield f"A pair is equivalent if that interval lies within a factor of {factor:.4g}."
+    yield f"Glicko-2 ratings come from {ROUNDS} rounds between randomly drawn runs, with tau = {TAU}"
+    yield f"and a volatility of at most {MOST_VOLATILE}; they describe the results, and no claim rests on them."
 
 
 def controllers(manifest: Manifest) -> Table:
@@ -122,7 +131,7 @@ def controllers(manifest: Manifest) -> Table:
         "Type": [entry.type for entry in entries],
         "Parameters": [values(entry.flat_parameters()) or NOTHING for entry in entries],
     }
-    return table_of("controllers", "Each controller's parameters, defaults and tuned values included.", columns)
+    return table_of("controllers", "Parameters. Defaults and tuned values are included.", columns)
 
 
 def races(manifest: Manifest) -> Table | None:
@@ -136,7 +145,7 @@ def races(manifest: Manifest) -> Table | None:
         "Winner": [values(race.best) for _, race in rows],
         "Stopped because": [race.reason for _, race in rows],
     }
-    return table_of("races", "The races, all run on training problems.", columns) if rows else None
+    return table_of("races", "Races. All were run on training problems.", columns) if rows else None
 
 
 def values(parameters: Mapping[str, Any]) -> str:

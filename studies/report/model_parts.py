@@ -65,9 +65,9 @@ def worth(subject: Subject) -> Table | None:
         "Pays off above": ([row.break_even for row in rows], lambda p: NOTHING if math.isinf(p) else dollars(p)),
     }
     caption = (
-        f"Each model against {subject.verdict.baseline}: the evaluations that each side needs to reach the other's "
-        "final result in the median run, and the price of one evaluation above which the saving would pay for "
-        "the calls. The verdict says whether the difference is real."
+        f"Worth its price? Each model against {subject.verdict.baseline}: the evaluations that each side needs "
+        "to reach the other's final result in the median run, and the price of one evaluation above which the "
+        "saving would pay for the calls. The verdict says whether the difference is real."
     )
     return table_of("price", caption, columns)
 

@@ -12,7 +12,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from ..analysis.tables import Table
-from .contents import Plot, sections
+from .contents import Plot, sections, title_of
 from .drawing import FAINT, INK, MUTED
 from .methods import summary
 from .subject import Subject
@@ -35,6 +35,7 @@ STYLE = {
     "lines.linewidth": 1.5,
     "xtick.labelcolor": MUTED,
     "ytick.labelcolor": "#424a53",
+    "xtick.major.pad": 5.5,
     "xtick.major.size": 0,
     "ytick.major.size": 0,
     "svg.fonttype": "none",
@@ -60,7 +61,9 @@ def render(subject: Subject, stamp: str) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(svg=_svg, cells=partial(_cells, subject), kind=lambda part: type(part).__name__)
+    templates.filters.update(
+        svg=_svg, cells=partial(_cells, subject), title_of=title_of, kind=lambda part: type(part).__name__
+    )
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # the browser has its own fonts
         page = templates.get_template("report.html.jinja").render(

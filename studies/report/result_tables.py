@@ -13,7 +13,7 @@ from ..analysis.glicko import ratings
 from ..analysis.outsiders import beside_imported
 from ..analysis.ranking import running_times
 from ..analysis.tables import Table, as_number, table_of
-from ..analysis.wording import NOTHING, counted, number, p_value, ratio
+from ..analysis.wording import NOTHING, counted, number, p_value, plain, ratio
 from .subject import Subject
 
 _SHARE, _COUNT, _TWO_PLACES = as_number(".0%"), as_number(), as_number(".2f")
@@ -34,7 +34,7 @@ def contrasts(subject: Subject, rows: pd.DataFrame, name: str, caption: str) -> 
 def factors(subject: Subject, effects: pd.DataFrame) -> Table:
     columns: dict[str, Any] = {"Family": effects["family"], "Factor": effects["factor"], "Level": effects["level"]}
     columns |= {"Mean rank": (effects["mean_rank"], _TWO_PLACES), **_effect_columns(subject, effects)}
-    caption = "Each level against its factor's first, with 95% intervals that are not corrected for their number."
+    caption = "Levels. Each against its factor's first; the intervals are not corrected for their number."
     return table_of("factors", caption, columns)
 
 
@@ -58,7 +58,7 @@ def win_matrix(subject: Subject) -> Table:
     np.fill_diagonal(won, np.nan)
     shares = pd.DataFrame(won, columns=[str(place + 1) for place in range(len(order))])
     columns = {"#": shares.columns, "Controller": order, **{place: (shares[place], _COUNT) for place in shares}}
-    caption = "The percentage of paired runs that the row wins against the column. A tie counts half."
+    caption = "Win matrix. The percentage of paired runs that the row wins against the column. A tie counts half."
     return table_of("win-matrix", caption, columns, shares / 50 - 1)
 
 
@@ -67,7 +67,9 @@ def glicko(subject: Subject, dimension: int) -> Table:
     formats = {"rating": as_number(".0f"), "deviation": as_number(".1f"), "volatility": as_number(".4f")}
     columns = {str(name).capitalize(): (values, formats.get(str(name), _COUNT)) for name, values in table.items()}
     return table_of(
-        f"glicko-{dimension}d", f"Glicko-2 ratings in {dimension}-D.", {"Controller": table.index, **columns}
+        f"glicko-{dimension}d",
+        f"Glicko-2 ratings in {dimension}-D. The deviation is no confidence interval.",
+        {"Controller": table.index, **columns},
     )
 
 
@@ -83,7 +85,9 @@ def ranks_by_group(subject: Subject) -> Table | None:
     means = pd.DataFrame({name: np.mean(group.to_numpy(), axis=0) for name, group in groups.items()})
     columns = {"Controller": comparison.order, **{name: (means[name], _TWO_PLACES) for name in groups}}
     shades = 1 - 2 * (means - 1) / (len(comparison.order) - 1)
-    return table_of("ranks-by-class", "Mean rank by dimension and by class of function.", columns, shades)
+    return table_of(
+        "ranks-by-class", "Where each does well. Mean rank by dimension and by class of function.", columns, shades
+    )
 
 
 def anytime(subject: Subject) -> Table:
@@ -94,8 +98,8 @@ def anytime(subject: Subject) -> Table:
         columns[f"Area {dimension}-D"] = [np.mean(curves[label].areas) for label in order], as_number(".3f")
         columns[f"Solved {dimension}-D"] = solved.droplevel("dimension")[order], _SHARE
     caption = (
-        "The area over the convergence curve, from 0 to 1 where larger is better, and the share of runs that "
-        f"reached an error of {subject.manifest.floor:g}."
+        "Anytime performance. The area over the convergence curve (0 to 1, larger is better), and the share of "
+        f"runs that reached an error of {plain(subject.manifest.floor)}."
     )
     return table_of(
         "anytime", caption, {"Controller": order, **dict(sorted(columns.items(), key=lambda c: c[0][0]))}
@@ -112,8 +116,8 @@ def expected_running_times(subject: Subject) -> list[Table]:
             f"f{function}": (column, _COUNT) for function, column in ert.items() if np.isfinite(column).any()
         }
         caption = (
-            f"Expected running time in {dimension}-D: the evaluations spent for each run that reached an error of "
-            f"{subject.manifest.floor:g}. Functions that no run solved are left out."
+            f"Expected running time in {dimension}-D. The evaluations spent for each run that reached an error of "
+            f"{plain(subject.manifest.floor)}. Functions that no run solved are left out."
         )
         tables += [table_of(f"ert-{dimension}d", caption, {"Controller": order, **solved})] if solved else []
     return tables
@@ -134,7 +138,9 @@ def time_to_optimum(subject: Subject) -> Table:
         "Evaluations": (evaluations["mean"], _COUNT),
         "SD of evaluations": (evaluations["std"], _COUNT),
     }
-    return table_of("time-to-optimum", "Mean time to the target, over the runs that reached it.", columns)
+    return table_of(
+        "time-to-optimum", "Time to the optimum. Means over the runs that reached the target.", columns
+    )
 
 
 def invariance(subject: Subject) -> Table | None:
@@ -147,8 +153,8 @@ def invariance(subject: Subject) -> Table | None:
         columns[names[transform]] = [_generations(subject, group.get(transform)) for group in groups.values()], str
     columns["Same path"] = ["yes" if _same_path(subject, group) else "no" for group in groups.values()]
     caption = (
-        "Generations (mean ± standard deviation) when a controller sees the fitness F transformed. “Same path” "
-        "means that every run made the same choices under every transform."
+        "Invariance. Generations (mean ± standard deviation) when a controller sees the fitness F transformed. "
+        "“Same path” means that every run made the same choices under every transform."
     )
     return table_of("invariance", caption, columns)
 
@@ -181,7 +187,7 @@ def imported(subject: Subject, label: str, name: str) -> Table | None:
         "Won against it": (table["won"].where(table.index != label), _SHARE),
     }
     caption = (
-        f"Beside the imported {label}, at this study's budget, on the {counted(table['problems'].max(), 'problem')} "
+        f"Beside {label}. At this study's budget, on the {counted(table['problems'].max(), 'problem')} "
         "that both ran. Its runs are not paired with ours, so wins are over all pairs of runs, and are not tested."
     )
     return table_of(name, caption, columns)
@@ -197,7 +203,5 @@ def range_limits(subject: Subject) -> Table | None:
     low, high = subject.manifest.algorithm["range"]
     headings = [f"At or below {low:g}", "Inside the range", f"At or above {high:g}"]
     columns = {heading: (shares[k], as_number(".1%")) for k, heading in enumerate(headings)}
-    caption = (
-        "The share of offspring by step size. A controller that sits at a limit may be held back by the range."
-    )
+    caption = "Time at the range's limits. The share of offspring; a controller that sits at one may be held back."
     return table_of("range-limits", caption, {"Controller": shares.index, **columns})

@@ -33,6 +33,11 @@ class Subject:
     def curves(self) -> dict[int, dict[str, Curves]]:
         return read_curves(self.comparison)
 
+    @property
+    def has_several_settings(self) -> bool:
+        """Whether a lone panel needs a title to say what it shows."""
+        return len(self.manifest.dimensions) > 1 or bool(self.has_errors and self.functions_without_optimum)
+
     @cached_property
     def has_errors(self) -> bool:
         """Whether any problem's optimum is known."""

@@ -1,0 +1,191 @@
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from evosteer.studies.analysis.factors import factor_effects
+from evosteer.studies.analysis.ranking import standings
+from evosteer.studies.analysis.verdict import verdict
+from tests.studies.analysis.made_up import as_model, equally_good, with_entry, with_log_errors, with_some_runs
+from tests.support import run, study
+
+ONEMAX = {
+    "algorithm": {"type": "ea", "offspring": 5, "start": "zeros"},
+    "problems": {"suite": "pbo", "functions": 1, "dimensions": 100},
+}
+
+
+def shifted(shifts, shape=(24, 1, 10), noise=0.1, **options):
+    random = np.random.default_rng(0)
+    return with_log_errors(
+        {label: random.normal(shift, noise, shape) for label, shift in shifts.items()}, **options
+    )
+
+
+def overall(found):
+    rows = found.contrasts[found.contrasts["dimension"].isna()]
+    return {(row.first, row.second): row for row in rows.itertuples()}
+
+
+@pytest.mark.parametrize("controllers", [2, pytest.param(4, marks=pytest.mark.slow)])
+def test_equally_good_controllers_seldom_get_a_winner(controllers):
+    studies = 400 if controllers == 4 else 100
+    verdicts = [verdict(equally_good(seed, controllers)) for seed in range(studies)]
+    assert np.mean([found.winner is not None for found in verdicts]) <= 0.08
+    assert np.mean([any(row.outcome == "better" for row in overall(v).values()) for v in verdicts]) <= 0.08
+
+
+def test_one_fifth_beats_constant_in_30_dimensions():
+    found = verdict(run(study(budget=1000, repetitions=10, problems={"dimensions": [30]})).results)
+    assert found.winner == "one-fifth"
+    assert str(found).startswith("one-fifth is best: it beats constant.")
+    assert "across 24 functions" in str(found)
+
+
+def test_each_outcome_with_its_size():
+    asked = [("good", "bad"), ("bad", "twin"), ("good", "twin")]
+    found = verdict(shifted({"good": 0, "twin": 0.01, "bad": 1}, contrasts=asked))
+    assert [overall(found)[pair].outcome for pair in asked] == ["better", "worse", "equivalent"]
+    assert found.winner is None
+    assert overall(found)["good", "bad"].effect == pytest.approx(1, abs=0.03)
+    assert re.search(
+        r"good beats bad: it wins 100% of the paired runs and ends with 0.(09|10)\d* times", str(found)
+    )
+    assert overall(verdict(shifted({"a": 0, "b": 0}, noise=3))).popitem()[1].outcome == "inconclusive"
+
+
+def test_a_difference_in_one_dimension_is_named():
+    tilt = np.array([1, 0, -1])[:, np.newaxis]
+    text = str(verdict(shifted({"a": tilt, "b": 0}, (24, 3, 5), contrasts=[("a", "b")])))
+    assert "In 2-D, a loses to b" in text
+    assert "In 30-D, a beats b" in text
+    assert "In 5-D" not in text
+
+
+def test_one_huge_gain_does_not_outweigh_many_losses():
+    gaps = np.array([-50] + [0.3] * 23)[:, np.newaxis, np.newaxis]
+    assert verdict(shifted({"a": gaps, "b": 0})).winner is None
+
+
+def test_few_functions_limit_the_claim_and_few_runs_give_none():
+    found = verdict(shifted({"a": 0, "b": 1}, (3, 1, 8)))
+    assert found.winner == "a"
+    assert "With only 3 functions, it holds for these problems alone" in str(found)
+    found = verdict(shifted({"a": 0, "b": 1}, (3, 2, 5)))
+    assert found.winner is None
+    assert str(found).startswith("There is too little data")
+    assert set(found.contrasts["outcome"]) == {"inconclusive"}
+
+
+def test_an_oracle_is_a_bound_and_no_rival():
+    found = verdict(shifted({"oracle": -2, "a": 0, "b": 1}, entries={"oracle": {"kind": "oracle"}}))
+    assert found.winner == "a"
+    assert {pair: row.role for pair, row in overall(found).items()} == {
+        ("a", "b"): "planned",
+        ("oracle", "a"): "bound",
+    }
+    assert "oracle is a bound, not a rival" in str(found)
+
+
+def test_a_model_meets_the_baseline_chosen_in_training_its_controls_and_the_references():
+    sighted = {"model": "m", "prompt": "log"}
+    entries = {
+        "llm": {"kind": "model", "parameters": {2: sighted}},
+        "blind": {"kind": "model", "parameters": {2: sighted | {"blind": True}}},
+        "decay": {"type": "decay"},
+        "cma": {"kind": "reference"},
+    }
+    shifts = {"llm": 0, "blind": 1, "lucky": -1, "trained": -0.5, "decay": 1, "cma": -2}
+    found = verdict(shifted(shifts, entries=entries, best_classical="trained"))
+    roles = {pair[1]: row.role for pair, row in overall(found).items() if pair[0] == "llm"}
+    assert roles == {"trained": "planned", "blind": "control", "decay": "control", "cma": "reference"}
+    assert found.winner == "cma"
+    assert "llm loses to trained (the best classical controller in training)" in str(found)
+
+
+@settings(max_examples=5)
+@given(st.permutations(range(4)))
+def test_the_order_of_controllers_changes_nothing(order):
+    errors = np.random.default_rng(0).integers(0, 3, (4, 8, 2, 3)).astype(float)
+    errors[3] = errors[0]
+    one, other = (with_log_errors({f"c{k}": errors[k] for k in each}) for each in (range(4), order))
+    pd.testing.assert_frame_equal(standings(one), standings(other), check_exact=True)
+    pd.testing.assert_frame_equal(verdict(one).contrasts, verdict(other).contrasts, check_exact=True)
+    assert str(verdict(one)) == str(verdict(other))
+
+
+def test_with_a_target_time_tells_controllers_apart():
+    controllers = {"slow": {"type": "uniform", "arms": ["1-bit", "5-bit"], "weights": [1, 3]}}
+    controllers |= {"fast": {"type": "constant", "value": "1-bit"}}
+    results = run(study(**ONEMAX, budget=100_000, target=0, repetitions=12, controllers=controllers)).results
+    found, hits = verdict(results), results.runs.astype({"hit": float}).groupby("controller")["hit"]
+    assert found.winner == "fast"
+    logs = hits.apply(lambda hit: np.log10(hit).mean())
+    assert overall(found)["fast", "slow"].effect == pytest.approx(logs["slow"] - logs["fast"])
+    assert "times the evaluations" in str(found)
+    assert standings(results)["ert"].to_dict() == pytest.approx(hits.mean().to_dict())
+
+
+def test_without_an_optimum_only_wins_count():
+    problems = {"objective": lambda x: -float(x @ x), "bounds": [-5, 5], "dimensions": 3, "maximise": True}
+    controllers = {"tiny": {"type": "constant", "value": 1e-6}, "one-fifth": {}}
+    results = run(study(problems=problems, repetitions=8, controllers=controllers)).results
+    assert verdict(results).winner == "one-fifth"
+    assert "one-fifth wins 100% of the paired runs (95% interval 100% to 100%)" in str(verdict(results))
+    assert standings(results)["mean_log_error"].isna().all()
+
+
+def test_an_unfinished_study_ranks_what_all_have_completed():
+    whole = run(study(controllers={"constant": {}, "one-fifth": {}, "decay": {}})).results
+    results = with_some_runs(whole, "one-fifth", lambda case: case.function == 2)
+    results = with_some_runs(results, "decay", lambda case: False)
+    table, second = standings(results), whole.runs[whole.runs["function"] == 2]
+    assert table["runs"].to_dict() == {"constant": 4, "one-fifth": 2}
+    assert table.at["constant", "mean_log_error"] == second[second["controller"] == "constant"]["log_error"].mean()
+    assert "ranked on the 2 of 4 runs" in str(verdict(results))
+    assert "no runs yet: decay" in str(verdict(results))
+
+    disjoint = with_some_runs(results, "constant", lambda case: case.function == 1)
+    assert "nothing to rank" in str(verdict(disjoint))
+    assert not standings(disjoint)["ranked"].any()
+
+
+def test_a_model_that_mostly_fell_back_is_not_ranked():
+    results = as_model(run(study()).results, "one-fifth", ["ok", "unparsed", "refused"])
+    row = standings(results).iloc[-1]
+    assert (row.name, row["ranked"], row["calls"], row["fallbacks"]) == ("one-fifth", False, 12, 8)
+    assert np.isnan([row["mean_rank"], row["rating"]]).all()
+    assert "Not ranked: one-fifth" in str(verdict(results))
+    assert verdict(results).contrasts.empty
+
+
+def test_the_price_at_which_a_model_pays():
+    results = run(study(budget=300, repetitions=7, problems={"functions": 1, "dimensions": 5})).results
+    results = as_model(results, "one-fifth", ["ok", "clamped"], cost=0.01)
+    results = with_entry(results, results.manifest.entry("constant"), best_classical="constant")
+    needed = [
+        next(
+            e for e, best in zip(model.trajectory.evaluations, model.trajectory.best, strict=True) if best <= goal
+        )
+        for model, base in zip(results.records("one-fifth", 5), results.records("constant", 5), strict=True)
+        for goal in [base.trajectory.best[-1]]
+    ]
+    found = verdict(results)
+    (worth,) = found.worth
+    assert (worth.model_needs, worth.baseline_needs) == (np.median(needed), np.inf)
+    assert worth.break_even == pytest.approx(0.02 / (300 - np.median(needed)))
+    assert "At $0.020 a run, it pays for itself once an evaluation costs more than $0.000" in str(found)
+
+
+def test_each_factor_has_its_effect_with_the_others_held_equal():
+    levels = {f"{p}{n}": {"prompt": p, "period": n} for p in ("log", "summary") for n in (10, 50)}
+    shifts = {label: (f["prompt"] == "log") + 0.25 * (f["period"] == 50) for label, f in levels.items()}
+    del shifts["summary10"]
+    found = verdict(
+        shifted(shifts, entries={label: {"family": "m", "factors": levels[label]} for label in shifts})
+    )
+    effects = factor_effects(found.comparison, found.evidence).set_index("level")["effect"].dropna()
+    assert effects.to_dict() == pytest.approx({"summary": 1, "50": -0.25}, abs=0.03)
