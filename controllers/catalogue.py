@@ -4,6 +4,7 @@ from ..platform.controller import Controller
 from .aos.adaptive import AdaptivePursuit, AucBandit, Dmab, Mab, ProbabilityMatching
 from .aos.arms import Uniform
 from .constant import Constant
+from .llm.controller import Llm
 from .one_fifth import GrowOnly, OneFifth
 from .oracle import Oracle
 from .periodic import Decay, PeriodicOneFifth
@@ -23,5 +24,6 @@ CONTROLLERS: dict[str, type[Controller]] = {
         Mab,
         Dmab,
         AucBandit,
+        Llm,
     )
 }

@@ -1,0 +1,110 @@
+"""The life of one call: found in the journal, or else reserved, sent, retried, journaled and settled."""
+
+import random
+import time
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from ...platform.journal import CallKey, Journal, Reply, Spent
+from ...platform.knobs import Operators
+from ...platform.runs import Run, digest
+from .controller import Llm
+from .endpoints import Endpoint
+from .errors import CallFailedError, ModelError, NotJournaledError, StoppedError
+from .knobs import shown_names
+from .pricing import Tariff, Usage, tariff_of
+from .prompts import Prompt
+from .spending import Cap
+
+FIRST_BACKOFF = 0.5
+"""Seconds. It doubles with each failure of a call."""
+_LONGEST_BACKOFF = 30.0
+_ATTEMPTS_BEFORE_ANY_REPLY, _ATTEMPTS_IN_AN_OUTAGE, _ATTEMPTS = 6, 7, 12
+_RATE_LIMIT_PATIENCE = 300.0
+
+
+@dataclass
+class Caller:
+    """Makes one run's calls."""
+
+    run: Run
+    llm: Llm
+    endpoint: Endpoint
+    journal: Journal
+    cap: Cap
+    offline: bool
+
+    def ask(self, number: int, prompt: Prompt) -> Reply:
+        key = CallKey(self.run.setting.key_without_budget, self.run.case, number, digest(prompt.texts))
+        if reply := self.journal.recall(key):
+            return reply
+        if self.offline:
+            raise NotJournaledError(
+                f"--offline: the journal lacks replies of {self.llm.model}; run without it to make those calls"
+            )
+        first_tried = time.monotonic()
+        throttle, attempt = self.endpoint.throttle, 0
+        while True:
+            attempt += 1
+            with throttle.slot(self.endpoint.stopping) as began:
+                try:
+                    return self._attempt(key, prompt)
+                except CallFailedError as failure:
+                    pause = self._pause(failure, attempt, first_tried)
+                    if failure.overloaded:
+                        throttle.slow_down(began)
+                    throttle.hold(pause if throttle.last_success is None else failure.retry_after)
+            self.endpoint.stopping.wait(pause)
+
+    @cached_property
+    def _tariff(self) -> Tariff:
+        return tariff_of(self.llm)
+
+    def _attempt(self, key: CallKey, prompt: Prompt) -> Reply:
+        llm, tariff, knob = self.llm, self._tariff, self.run.setting.arena.knob
+        names = shown_names(knob, llm.hide_names) if isinstance(knob, Operators) else ()
+        durable = llm.provider != "local"
+        self.endpoint.prepare(llm)
+        worst = tariff.worst_case(prompt, llm.max_tokens or 0)
+        reservation = self.cap.reserve(worst, self.endpoint.stopping, durable)
+        charge = Spent(0.0, 0)
+        try:
+            if self.endpoint.stopping.is_set():
+                raise StoppedError
+            charge, sent_at, started = Spent(worst, 1), time.time(), time.monotonic()
+            reply = self.endpoint.send(llm, tariff, prompt, key, names)
+            reply = replace(reply, cost_usd=self._cost(reply), time=sent_at, latency=time.monotonic() - started)
+            charge = Spent(worst if reply.cost_usd is None else reply.cost_usd, 1)
+            self.journal.keep(key, reply, durable)
+        except CallFailedError as failure:
+            charge = charge if failure.maybe_billed else Spent(0.0, 0)
+            raise
+        finally:
+            self.cap.settle(reservation, charge)
+        self.endpoint.throttle.succeeded()
+        return reply
+
+    def _cost(self, reply: Reply) -> float | None:
+        """Unknown if a paid model's server did not count the tokens."""
+        if self._tariff.paid and not reply.input_tokens:
+            return reply.cost_usd
+        return self._tariff.cost(Usage(*(getattr(reply, name) for name in Usage._fields)))
+
+    def _pause(self, failure: CallFailedError, attempt: int, first_tried: float) -> float:
+        """How long to wait before the next attempt. Raise `ModelError` if there is to be none."""
+        answered = self.endpoint.throttle.last_success
+        if failure.rate_limited:
+            waited = time.monotonic() - max(answered or 0, first_tried)
+            hopeless = waited + failure.retry_after > _RATE_LIMIT_PATIENCE
+        elif answered is None:
+            hopeless = next(self.endpoint.early_failures) >= _ATTEMPTS_BEFORE_ANY_REPLY
+        else:
+            hopeless = attempt >= (_ATTEMPTS if answered > first_tried else _ATTEMPTS_IN_AN_OUTAGE)
+        if self.endpoint.stopping.is_set():
+            raise StoppedError from None
+        if hopeless or not failure.passing or failure.retry_after > _RATE_LIMIT_PATIENCE:
+            self.endpoint.stopping.set()  # before the slot is free, so that no other call goes out
+            again = "\n  Finished runs and all replies are kept; run the study again to continue."
+            raise ModelError(f"{self.llm.model}: {failure.cause}{again}") from None
+        backoff = min(FIRST_BACKOFF * 2 ** min(attempt - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
+        return failure.retry_after or backoff

@@ -1,0 +1,116 @@
+"""What a model's calls cost."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from decimal import Decimal
+from ipaddress import ip_address
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+from ...platform.errors import InputError
+from . import tokens
+from .controller import Llm
+from .prompts import Prompt
+from .settings import Price
+
+if TYPE_CHECKING:
+    from genai_prices.types import ModelPrice
+
+_PRICED_OPTIONS = ("service_tier", "speed", "inference_geo")
+_ANTHROPIC_CACHE_READ, _ANTHROPIC_CACHE_WRITE = 0.1, 1.25
+_PRICE_ADVICE = "give price = { input = …, output = … } in dollars per million tokens"
+
+
+class Usage(NamedTuple):
+    input_tokens: int
+    """Cached ones included."""
+    cache_read_tokens: int
+    cache_write_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True)
+class Tariff:
+    prices: "ModelPrice | None"
+    """None where nothing is known to be billed."""
+    known: bool = True
+    """False for a self-hosted model, whose cost is unknown and not zero."""
+    vendor: str | None = None
+    """Whose price list has the model."""
+
+    def cost(self, usage: Usage) -> float | None:
+        if self.prices is None:
+            return 0.0 if self.known else None
+        import genai_prices
+
+        return float(self.prices.calc_price(genai_prices.Usage(**usage._asdict()))["total_price"])
+
+    @property
+    def paid(self) -> bool:
+        return self.prices is not None
+
+    @property
+    def bills_cache_writes(self) -> bool:
+        return getattr(self.prices, "cache_write_mtok", None) is not None
+
+    def worst_case(self, prompt: Prompt, max_tokens: int) -> float:
+        """No call with this prompt can cost more."""
+        most = tokens.most(prompt.text) + prompt.framing
+        return max(self.cost(Usage(most, 0, written, max_tokens)) or 0.0 for written in (0, most))
+
+
+def tariff_of(llm: Llm) -> Tariff:
+    """Raise `InputError` for a vendor's model whose price is unknown."""
+    if llm.provider == "local":
+        return Tariff(None)
+    vendor, listed = _look_up(llm)
+    if llm.price:
+        return Tariff(
+            _own_prices(llm.price, llm.provider) if any(vars(llm.price).values()) else None, True, vendor
+        )
+    if vendor is None:
+        return Tariff(None, known=False)
+    if listed is None:
+        raise InputError(f"the price of {llm.model} is unknown; check its name, or {_PRICE_ADVICE}")
+    for option in llm.options.keys() & set(_PRICED_OPTIONS):
+        raise InputError(f"the option {option} may change what {llm.model} costs; {_PRICE_ADVICE}")
+    return Tariff(listed, True, vendor)
+
+
+def is_nearby(url: str) -> bool:
+    """Whether the address is on this machine."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _look_up(llm: Llm) -> "tuple[str | None, ModelPrice | None]":
+    """The vendor and its prices. A vendor's model behind an unknown address is taken to be behind a proxy."""
+    from genai_prices.data_snapshot import get_snapshot
+
+    price_list = get_snapshot()
+    try:
+        vendor = price_list.find_provider(None, None, llm.base_url).id if llm.base_url else llm.provider
+    except LookupError:
+        vendor = None
+    for candidate in [vendor] if vendor else [llm.provider, "anthropic", "openai"]:
+        try:
+            _, model = price_list.find_provider_model(llm.model_name, None, candidate, None)
+        except LookupError:
+            continue
+        return candidate, model.get_prices(datetime.now(UTC))
+    return vendor, None
+
+
+def _own_prices(price: Price, provider: str) -> "ModelPrice":
+    from genai_prices.types import ModelPrice
+
+    if provider == "anthropic":
+        usual = {"cache_read": _ANTHROPIC_CACHE_READ, "cache_write": _ANTHROPIC_CACHE_WRITE}
+        rates = {name: share * price.input for name, share in usual.items()}
+    else:
+        rates = {}
+    rates |= price.model_dump(exclude_none=True)
+    return ModelPrice(**{f"{name}_mtok": Decimal(f"{rate:.12g}") for name, rate in rates.items()})

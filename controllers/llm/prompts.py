@@ -1,0 +1,157 @@
+"""Rendering a Jinja template, built in or the user's, into messages that fit the context."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from jinja2 import StrictUndefined, Template, TemplateSyntaxError
+from jinja2.exceptions import SecurityError
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ...platform.errors import InputError
+from . import tokens
+from .history import Period, Tally, latest
+
+_ROLES = ("system", "user", "assistant")
+_MARKS = {name: f"\0{name}\0" for name in (*_ROLES, "cache_point")}
+_MARK = re.compile(f"\0({'|'.join(_MARKS)})\0")
+_LONGEST_PROMPT = 20_000_000
+_LARGEST_EXPONENT = 1000
+
+
+class Message(NamedTuple):
+    role: str
+    blocks: list[str]
+    """The text, divided at its cache points."""
+
+
+@dataclass(frozen=True)
+class Prompt:
+    messages: list[Message]
+    cache_points: list[tuple[int, int]]
+    """Each (message, block) up to whose end later prompts of the run will be the same."""
+
+    @cached_property
+    def texts(self) -> list[dict[str, Any]]:
+        return [{"role": role, "content": "".join(blocks)} for role, blocks in self.messages]
+
+    @cached_property
+    def text(self) -> str:
+        return "".join(message["content"] for message in self.texts)
+
+    @property
+    def framing(self) -> int:
+        """The most tokens that the chat format adds."""
+        return tokens.PER_MESSAGE * (len(self.messages) + 1)
+
+    @property
+    def cached_text(self) -> str:
+        """The text up to the last cache point."""
+        last = self.cache_points[-1] if self.cache_points else (0, -1)
+        numbered = ((m, b, text) for m, (_, blocks) in enumerate(self.messages) for b, text in enumerate(blocks))
+        return "".join(text for m, b, text in numbered if (m, b) <= last)
+
+
+class Prompter:
+    """Makes one run's prompts. `room` is the tokens that a prompt may take; `facts` go to the template."""
+
+    def __init__(self, template: str, facts: Mapping[str, Any], room: int) -> None:
+        self._template, self._facts, self._room = _compile(template), {**facts, **_MARKS}, room
+        self._periods: list[Period] = []
+        self._latest_use: dict[str, tuple[int, Tally]] = {}
+        self._dropped = 0
+
+    def add(self, period: Period) -> None:
+        self._periods.append(period)
+        self._latest_use |= {name: (period.number, tally) for name, tally in period.operators.items()}
+
+    def prompt(self, current: str) -> Prompt:
+        """`current` is the step size or the mix in force. What does not fit loses its oldest entries."""
+        periods = self._periods
+        whole = self._render(periods, current, self._dropped > 0)
+        if self._fits(whole):
+            return whole
+        excess = bisect_left(range(len(periods)), True, 1, key=lambda k: self._fitting(periods[k:], current))
+        excess = min(excess, len(periods) - 1)
+        self._dropped += excess
+        del periods[:excess]
+        if self._fitting(periods, current):
+            return self._render(periods, current, True)
+        last = periods[-1]
+        counts = range(1, len(last.lines))
+        fit = bisect_left(counts, True, key=lambda count: not self._fitting([latest(last, count)], current))
+        if not fit:
+            raise InputError(
+                f"context: {self._room:,} tokens are left beside the reply's max_tokens, "
+                "too few for the instructions and one entry; raise context or lower max_tokens"
+            )
+        return self._render([latest(last, fit)], current, True)
+
+    def _fitting(self, periods: Sequence[Period], current: str) -> bool:
+        return self._fits(self._render(periods, current, True))
+
+    def _fits(self, prompt: Prompt) -> bool:
+        return tokens.generous(prompt.text) + prompt.framing <= self._room
+
+    def _render(self, periods: Sequence[Period], current: str, shortened: bool) -> Prompt:
+        values = {"periods": periods, "current": current, "shortened": shortened, "latest_use": self._latest_use}
+        pieces, size = [], 0
+        try:
+            for piece in self._template.generate(self._facts | values):
+                pieces.append(piece)
+                if (size := size + len(piece)) > _LONGEST_PROMPT:
+                    raise SecurityError(f"its text is longer than {_LONGEST_PROMPT:,} characters")
+        except Exception as error:  # a template can raise anything
+            raise InputError(f"prompt: the template fails: {error}") from None
+        prompt = _divide("".join(pieces))
+        # The start of a shortened log moves with every call, so a cache would be written and never read.
+        return Prompt(prompt.messages, []) if shortened else prompt
+
+
+def _divide(text: str) -> Prompt:
+    """Text before the first role is the user's. A message has no white space at its ends."""
+    parts = _MARK.split(text)
+    turns: list[tuple[str, list[str]]] = [("user", [parts[0]])]
+    for mark, part in zip(parts[1::2], parts[2::2], strict=True):
+        if mark in _ROLES:
+            turns.append((mark, []))
+        turns[-1][1].append(part)
+    messages, cache_points = [], []
+    for role, divided in turns:
+        blocks = [block for block in divided if block.strip()]
+        if blocks:
+            marked = len(blocks) - bool(divided[-1].strip())
+            cache_points += [(len(messages), block) for block in range(marked)]
+            blocks[0] = blocks[0].lstrip()
+            blocks[-1] = blocks[-1].rstrip()
+            messages.append(Message(role, blocks))
+    if not messages or messages[-1].role != "user":
+        raise InputError("prompt: the template must end with some text from the user")
+    return Prompt(messages, cache_points)
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset({"*", "**"})
+
+    def call_binop(self, context: Any, operator: str, left: Any, right: Any) -> Any:
+        if operator == "**":
+            huge = abs(right) > _LARGEST_EXPONENT or abs(left) > 1e100
+        else:
+            pairs = (left, right), (right, left)
+            huge = any(isinstance(a, Sequence) and len(a) * b > _LONGEST_PROMPT for a, b in pairs)
+        if huge:
+            raise SecurityError(f"the result of {operator} is too large")
+        return super().call_binop(context, operator, left, right)
+
+
+@lru_cache(maxsize=64)
+def _compile(template: str) -> Template:
+    sandbox = _Sandbox(undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
+    del sandbox.filters["random"], sandbox.globals["lipsum"]  # a prompt must be the same when it is replayed
+    try:
+        return sandbox.from_string(template)
+    except TemplateSyntaxError as error:
+        raise InputError(f"prompt: line {error.lineno} of the template: {error.message}") from None

@@ -1,0 +1,98 @@
+"""The types of a model's parameters. A study file is shared and bundled, so none of them may hold a key."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator
+
+from ...platform.errors import unknown_name
+from ...platform.parameters import NonNegative, Parameters
+
+PROVIDERS = ("anthropic", "openai", "local")
+HEADER_OPTIONS = ("extra_headers", "extra_query")
+"""The options that do not go in a request's body."""
+
+_KEY_ADVICE = "put the key in an environment variable, and give that variable's name as api_key_env"
+_SECRET = re.compile(r"(?:^|[-_])(?:api[-_]?key|key|token|secret|password|auth|authorization|cookie)$", re.I)
+_OWN_OPTIONS = {
+    **dict.fromkeys(("max_tokens", "max_completion_tokens", "n_predict"), "use the controller's max_tokens"),
+    **dict.fromkeys(("model", "timeout", "base_url"), "it is a parameter of the controller itself"),
+    **dict.fromkeys(("messages", "system"), "use a template as the prompt"),
+    **dict.fromkeys(("cache_control", "prompt_cache_options"), "use the controller's cache"),
+    **dict.fromkeys(("n", "best_of", "tools", "web_search_options"), "the cap could not bound a call's cost"),
+    "stream": "replies are read whole",
+}
+
+
+class Price(Parameters):
+    """Dollars per million tokens."""
+
+    input: NonNegative
+    output: NonNegative
+    cache_read: NonNegative | None = None
+    cache_write: NonNegative | None = None
+
+
+def _model(model: str) -> str:
+    provider, colon, name = (part.strip() for part in model.partition(":"))
+    provider = provider.lower()
+    if colon and provider not in PROVIDERS:
+        raise ValueError(unknown_name("provider", provider, PROVIDERS))
+    if not name and (colon or provider != "local"):
+        raise ValueError('expected "anthropic:NAME", "openai:NAME", "local" or "local:FILE.gguf"')
+    if provider == "local" and name and not re.search(r"\.gguf(?:@[\w.-]+)?$", name, re.IGNORECASE):
+        raise ValueError('expected a GGUF file, as in "local:models/FILE.gguf" or "local:OWNER/REPO/FILE.gguf"')
+    return f"{provider}:{name}" if name else provider
+
+
+def _base_url(url: str) -> str:
+    try:
+        parts = urlsplit(url.strip())
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        usable = False
+    if not usable or not re.fullmatch(r"[!-~]+", url.strip()):
+        raise ValueError('expected an address such as "http://localhost:8000/v1"')
+    if re.search("[@?#]", url):
+        raise ValueError(f"it cannot hold a password or a query; {_KEY_ADVICE}")
+    return url.strip().rstrip("/")
+
+
+def _variable(name: str) -> str:
+    """Keys are long and mix letters' case with digits, which a variable's name does not."""
+    if not re.fullmatch(r"[A-Z_][A-Z0-9_]*|[A-Za-z_]\w{0,19}|[A-Za-z_]+\d{0,2}", name):
+        raise ValueError(f"expected the name of a variable, such as GROQ_API_KEY, and not a key; {_KEY_ADVICE}")
+    return name
+
+
+def _options(options: dict[str, Any]) -> dict[str, Any]:
+    for name in (*HEADER_OPTIONS, "extra_body"):
+        if not isinstance(options.get(name, {}), Mapping):
+            raise ValueError(f"{name} must be a table")
+    flat = {name: value for name, value in options.items() if name != "extra_body"} | options.get("extra_body", {})
+    for name in flat.keys() & _OWN_OPTIONS.keys():
+        raise ValueError(f"{name} cannot be set here: {_OWN_OPTIONS[name]}")
+    for name in _names(flat):
+        if _SECRET.search(name) and name != "prompt_cache_key":
+            raise ValueError(f"{name} looks like a secret; {_KEY_ADVICE}")
+    try:
+        text = json.dumps(flat, allow_nan=False)
+    except (TypeError, ValueError):
+        raise ValueError("expected only text, finite numbers, booleans, lists and tables") from None
+    return json.loads(text, parse_float=lambda number: int(x) if (x := float(number)).is_integer() else x)
+
+
+def _names(table: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in table.items():
+        yield str(name)
+        if isinstance(value, Mapping):
+            yield from _names(value)
+
+
+ModelName = Annotated[str, AfterValidator(_model)]
+BaseUrl = Annotated[str, AfterValidator(_base_url)]
+Variable = Annotated[str, AfterValidator(_variable)]
+Options = Annotated[dict[str, Any], AfterValidator(_options)]

@@ -1,0 +1,30 @@
+"""Counting tokens without the server's tokenizer. Each count errs on the side that suits its use."""
+
+import re
+
+_PIECE = re.compile(r" ?[^\W\d_]{1,9}|\d{1,3}| ?[^\w\s]{1,2}|\s+|_")
+_ONE_TOKEN_EACH = bytes(c for c in range(256) if not (chr(c).isascii() and (chr(c).isalpha() or chr(c) == " ")))
+PER_MESSAGE = 8
+"""What a chat format adds around a message, at most."""
+
+
+def typical(text: str) -> int:
+    """For estimates. The vendors' tokenizers take a word, or up to three digits, at a time."""
+    return len(_PIECE.findall(text))
+
+
+def generous(text: str) -> int:
+    """For fitting a context. Open models' tokenizers take digits one by one, and a space before them too."""
+    content = text.encode()
+    prose = len(content.translate(None, _ONE_TOKEN_EACH))
+    return len(content) - prose + prose // 3 + content.count(b", ") + content.count(b": ")
+
+
+def most(text: str) -> int:
+    """For the cap. No token is shorter than a byte."""
+    return len(text.encode())
+
+
+def fewest(characters: int) -> int:
+    """For noticing a cut prompt. Tokenizers average two to five characters a token."""
+    return characters // 8

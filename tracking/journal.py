@@ -1,0 +1,127 @@
+"""The journal's files, which hold one JSON object a line and only ever grow.
+
+`journal/KEY.jsonl` has a setting's replies, for every study in the store. A study's own `ledger.jsonl` has its
+reservations and settlements, and notes on what else it takes to replay the study.
+"""
+
+import errno
+import json
+import math
+import os
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+from ..platform.journal import CallKey, Reply, Spent
+from ..platform.runs import Case
+from .store import Store
+
+
+class StoreJournal:
+    """One study's view of the journal. Reading writes nothing; a writer holds the store's lock."""
+
+    def __init__(self, store: Store, study: str) -> None:
+        self._folder = store.root / "journal"
+        self._ledger = store.study_folder(study) / "ledger.jsonl"
+        self._replies: dict[str, dict[CallKey, Reply]] = {}
+        self._mended: set[Path] = set()
+        self._lock, self._appending = Lock(), Lock()
+
+    def replies(self, setting: str) -> dict[CallKey, Reply]:
+        """All replies to the setting with this key."""
+        with self._lock:
+            if setting not in self._replies:
+                found = self._replies[setting] = {}
+                for line in _read(self._path(setting)):
+                    with suppress(KeyError, TypeError):
+                        key = CallKey(setting, Case(*line["case"]), line["call"], line["prompt"])
+                        found.setdefault(key, Reply(**line["reply"]))
+            return self._replies[setting]
+
+    def recall(self, key: CallKey) -> Reply | None:
+        return self.replies(key.setting).get(key)
+
+    def keep(self, key: CallKey, reply: Reply, durable: bool) -> None:
+        line = {"case": key.case, "call": key.number, "prompt": key.prompt, "reply": vars(reply)}
+        self._append(self._path(key.setting), line, durable)
+        self.replies(key.setting)[key] = reply
+
+    def spent(self) -> Spent:
+        charges = {line["ticket"]: line for line in _read(self._ledger) if "ticket" in line}.values()
+        return Spent(math.fsum(line["usd"] for line in charges), sum(line["calls"] for line in charges))
+
+    def reserve(self, usd: float, durable: bool) -> str:
+        ticket = uuid.uuid4().hex[:16]
+        self._append(self._ledger, {"ticket": ticket, "usd": usd, "calls": 1}, durable)
+        return ticket
+
+    def settle(self, ticket: str, actual: Spent) -> None:
+        self._append(self._ledger, {"ticket": ticket, **actual._asdict(), "settled": True})
+
+    def note_race(self, setting: str) -> None:
+        """Remember that one of the study's races needs this setting's replies."""
+        self._note("race", setting, True)
+
+    def note_model_file(self, model: str, checksum: str) -> None:
+        """Remember a model file's checksum, so that its runs are found where the file is absent."""
+        self._note("model file", model, checksum)
+
+    def model_file(self, model: str) -> str | None:
+        return self._notes.get(("model file", model))
+
+    def files(self, settings: Iterable[str]) -> list[Path]:
+        """The files that replay these settings and the study's races."""
+        raced = [name for topic, name in self._notes if topic == "race"]
+        paths = [self._ledger, *map(self._path, sorted({*settings, *raced}))]
+        return [path for path in paths if path.is_file()]
+
+    @cached_property
+    def _notes(self) -> dict[tuple[str, str], Any]:
+        return {(line["note"], line["name"]): line["value"] for line in _read(self._ledger) if "note" in line}
+
+    def _note(self, topic: str, name: str, value: Any) -> None:
+        if self._notes.get((topic, name)) != value:
+            self._notes[topic, name] = value
+            self._append(self._ledger, {"note": topic, "name": name, "value": value})
+
+    def _path(self, setting: str) -> Path:
+        return self._folder / f"{Path(setting).name}.jsonl"
+
+    def _append(self, path: Path, line: dict[str, Any], durable: bool = False) -> None:
+        content = json.dumps(line).encode() + b"\n"
+        with self._lock:
+            if path not in self._mended:
+                _end_torn_line(path)
+                self._mended.add(path)
+        with path.open("ab", buffering=0) as file:
+            with self._appending:
+                written = file.write(content)
+            if written < len(content):
+                self._mended.discard(path)
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
+            if durable:
+                os.fsync(file.fileno())
+
+
+def _end_torn_line(path: Path) -> None:
+    """Create the file, or end the line that a crash has torn so that it does not spoil the next."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("a+b") as file:
+        file.seek(max(file.tell() - 1, 0))
+        if file.read(1) not in (b"", b"\n"):
+            file.write(b"\n")
+
+
+def _read(path: Path) -> Iterator[dict[str, Any]]:
+    """A file's whole lines. One that a crash has torn is passed over."""
+    if not path.is_file():
+        return
+    with path.open("rb") as file:
+        for text in file:
+            with suppress(ValueError):
+                if isinstance(line := json.loads(text), dict):
+                    yield line
