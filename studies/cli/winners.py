@@ -38,9 +38,7 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
         fixed |= {key: value for key, value in written.items() if key not in ("tune", "vary")}
         for race in tuned.races:
             label = f"{contestant.label} ({_place(race)})" if tuned.races[1:] else contestant.label
-            print(
-                f"# {label}: the best of {len(race.candidates):,} candidates, of which {race.survivors:,} survived."
-            )
+            print(f"# {label}: the best of {len(race.candidates):,} candidates; {race.survivors:,} survived.")
             print(f"# {race.runs:,} runs on {race.blocks:,} blocks; the race stopped because {race.reason}.")
             print(tomli_w.dumps({section: {label: {**fixed, **contestant.factors, **race.best}}}))
 

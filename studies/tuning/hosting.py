@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 from functools import cache
 
+import numpy as np
 import optuna
 
 from ...platform.batching import work
@@ -21,6 +22,7 @@ from .space import Values
 from .summary import Race
 
 _WORK_WORTH_PROCESSES = 4_000_000
+_WORST = 1e300  # a failed run's score, finite so that it can be averaged and stored
 _QUICK_RUNS_PER_SAVE, _SLOW_RUNS_PER_SLOT = 2_000, 16
 
 
@@ -34,13 +36,17 @@ def host_races(races: Sequence[RacePlan], bench: Workbench) -> None:
     try:
         each = threads.map if bench.workers.slots > 1 and len(races) > 1 else map
         failures = [failure for failure in each(host.finish, races) if failure]
-    finally:
+    except BaseException:
         host.abandoned.set()
+        bench.models.stop()
+        raise
+    finally:
         threads.shutdown(wait=False, cancel_futures=True)
         optuna.logging.set_verbosity(verbosity)
     if failures:
         gravest = min(failures, key=lambda failure: failure.exit_status)
-        raise type(gravest)("\n".join(map(str, failures)))
+        gravest.args = ("\n".join(map(str, failures)),)
+        raise gravest
 
 
 class _Host:
@@ -48,7 +54,7 @@ class _Host:
         self._bench = bench
         self._unfinished = set(races)
         most = sum(race.rules.max_runs * work([Run(race.sample, Case(1, 1, 0))]) for race in races)
-        self._small = most < _WORK_WORTH_PROCESSES
+        self._small = most < _WORK_WORTH_PROCESSES and all(race.quick for race in races)
         self.abandoned = threading.Event()
 
     def finish(self, race: RacePlan) -> EvosteerError | None:
@@ -72,10 +78,14 @@ class _Host:
         def score(wanted: Sequence[tuple[Values, int]]) -> list[float]:
             runs = [Run(setting(json.dumps(v), blocks[k].dimension), blocks[k].case) for v, k in wanted]
             missing = list({run.id: run for run in runs if run.id not in scores}.values())
-            size = self._runs_per_save(runs[0].setting)
+            size = self._runs_per_save(race)
             for part in (missing[start : start + size] for start in range(0, len(missing), size)):
                 task.update(completed=len(scores), note=f"{racing.survivors} in the race")
-                fresh = dict(zip((run.id for run in part), self._score(part), strict=True))
+                fresh = dict(
+                    zip(
+                        (run.id for run in part), np.clip(self._score(part), -_WORST, _WORST).tolist(), strict=True
+                    )
+                )
                 append_scores(store, race.key, fresh)
                 scores.update(fresh)
             used.update(run.id for run in runs)
@@ -86,7 +96,7 @@ class _Host:
         with self._bench.progress.task(f"Racing for {race.label}", rules.max_runs) as task:
             grid = race.space.is_grid
             stopped = racing.race_grid(list(race.known.values())) if grid else racing.race_rounds(race.start)
-        candidates, winner, raced = racing.finish()
+        candidates, winner = racing.finish()
         write_journal(store, race.key, racing.study)
         outcome = Race(
             key=race.key,
@@ -100,22 +110,22 @@ class _Host:
             candidates=candidates,
             winner=winner,
             round_starts=racing.round_starts,
-            blocks=raced,
+            blocks=max(candidate.blocks for candidate in candidates),
             runs=len(used),
             stopped=stopped,
         )
         save_race(store, outcome)
 
-    def _runs_per_save(self, setting: Setting) -> int:
+    def _runs_per_save(self, race: RacePlan) -> int:
         """A kill loses at most this many runs. Model runs lose nothing, since their calls are journalled."""
-        quick = setting.suite.quick or setting.controller.uses_model
+        quick = race.quick or race.sample.controller.uses_model
         return self._bench.workers.slots * (_QUICK_RUNS_PER_SAVE if quick else _SLOW_RUNS_PER_SLOT)
 
-    def _score(self, runs: Sequence[Run]) -> list[float]:
+    def _score(self, runs: Sequence[Run]) -> np.ndarray:
         if self.abandoned.is_set():
             raise CancelledError
         if runs[0].setting.controller.uses_model:
-            return self._bench.models.score(runs).tolist()
+            return self._bench.models.score(runs)
         workers = self._bench.workers
         share = None if self._small else -(-workers.slots // len(self._unfinished))
-        return score_runs(runs, workers, share).tolist()
+        return score_runs(runs, workers, share)

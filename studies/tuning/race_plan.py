@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import product
 
 from ...platform import limits
@@ -34,30 +34,29 @@ class RacePlan:
     """A candidate's setting in one dimension."""
     known: dict[str, Values]
     """By the digest of their settings: a grid's distinct candidates, or the extremes of a space with ranges."""
+    quick: bool
+    """Whether a step of any of its runs is known to take only microseconds."""
     start: Values | None = None
     """The controller's defaults, if the space has ranges and holds them."""
 
     @cached_property
     def key(self) -> str:
         parts = dataclasses.asdict(self.training), dataclasses.asdict(self.rules), list(self.known)
-        return digest([VERSION, self.space.identity(), *parts])
+        return digest([VERSION, self.space.identity(), self.start, *parts])
 
     @property
     def sample(self) -> Setting:
         return self.setting(next(iter(self.known.values())), self.training.dimensions[-1])
 
 
+@lru_cache(maxsize=256)
 def plan_races(plan: Plan, contestant: Contestant) -> list[RacePlan]:
     """The races that tune a contestant, or `InputError` if they cannot work."""
-    apart = plan.spec.tuning.per == "dimension" and len(plan.dimensions) > 1
-    groups = [(dimension,) for dimension in plan.dimensions] if apart else [plan.dimensions]
+    groups: dict[str, tuple[int, ...]] = {contestant.label: plan.dimensions}
+    if plan.spec.tuning.per == "dimension":
+        groups = {f"{contestant.label} in {dimension}-D": (dimension,) for dimension in plan.dimensions}
     with located(contestant.place), located("tune"):
-        return [
-            _plan_race(
-                plan, contestant, group, f"{contestant.label} in {group[0]}-D" if apart else contestant.label
-            )
-            for group in groups
-        ]
+        return [_plan_race(plan, contestant, dimensions, label) for label, dimensions in groups.items()]
 
 
 def plan_selection(plan: Plan, contestants: Iterable[Contestant]) -> tuple[RacePlan, dict[str, str]]:
@@ -74,12 +73,15 @@ def plan_selection(plan: Plan, contestants: Iterable[Contestant]) -> tuple[RaceP
         return plan.setting(by_key[values["controller"]], dimension, purpose="selection")
 
     training = Training.of(plan, plan.dimensions)
-    rules = _rules(plan, training, share_batches=False)
+    quick = all(_is_quick(plan.setting(contestant, plan.dimensions[0])) for contestant in by_key.values())
+    rules = _rules(plan, training, quick, share_batches=False)
     blocks = min(rules.max_blocks, max(rules.first_test, len(plan.cases) * len(plan.dimensions)))
     runs = min(plan.spec.tuning.max_runs or limits.RUNS, blocks * len(by_key))
     rules = dataclasses.replace(rules, max_blocks=blocks, max_runs=max(runs, len(by_key)))
     known = {key: {"controller": key} for key in sorted(by_key)}
-    race = RacePlan(BEST_CLASSICAL, SearchSpace({"controller": tuple(known)}), training, rules, setting, known)
+    race = RacePlan(
+        BEST_CLASSICAL, SearchSpace({"controller": tuple(known)}), training, rules, setting, known, quick
+    )
     return race, {key: contestant.label for key, contestant in by_key.items()}
 
 
@@ -108,7 +110,8 @@ def _plan_race(plan: Plan, contestant: Contestant, dimensions: tuple[int, ...], 
     if len(known) < 2:
         raise InputError("there is only one candidate; give more values, or fix the parameter outside tune")
 
-    rules = _rules(plan, training, share_batches=len(batch_keys) == 1, slow=contestant.uses_model)
+    quick = _is_quick(setting(next(iter(known.values())), dimensions[0]))
+    rules = _rules(plan, training, quick, share_batches=len(batch_keys) == 1)
     cap, fewest = plan.spec.tuning.max_runs, len(known) if space.is_grid else 2
     if cap is not None and cap < fewest * rules.first_test:
         raise InputError(
@@ -119,11 +122,11 @@ def _plan_race(plan: Plan, contestant: Contestant, dimensions: tuple[int, ...], 
         whole = len(known) * rules.max_blocks
         rules = dataclasses.replace(rules, max_runs=min(cap or whole, whole))
         limits.check_limit(rules.max_runs, limits.RUNS, "runs in a race")
-        return RacePlan(label, space, training, rules, setting, known)
+        return RacePlan(label, space, training, rules, setting, known, quick)
     rules = dataclasses.replace(rules, max_runs=cap or max(MAX_RUNS, 20 * rules.first_test))
     defaults = setting({}, dimensions[0]).controller.parameters()
     start = {name: defaults[name] for name in space.axes} if space.holds(defaults) else None
-    return RacePlan(label, space, training, rules, setting, known, start)
+    return RacePlan(label, space, training, rules, setting, known, quick, start)
 
 
 def _table(plan: Plan, contestant: Contestant, dimension: int) -> object:
@@ -145,10 +148,14 @@ def _table(plan: Plan, contestant: Contestant, dimension: int) -> object:
     )
 
 
-def _rules(plan: Plan, training: Training, share_batches: bool, slow: bool = False) -> Rules:
+def _is_quick(setting: Setting) -> bool:
+    return setting.suite.quick and setting.controller.quick and not setting.controller.uses_model
+
+
+def _rules(plan: Plan, training: Training, quick: bool, share_batches: bool) -> Rules:
     tuning, functions, dimensions = plan.spec.tuning, len(training.functions), len(training.dimensions)
     max_blocks = tuning.max_blocks or max(MAX_BLOCKS, 2 * functions * dimensions, tuning.first_test or 0)
     first_test = tuning.first_test or min(max(FIRST_TEST, functions), max_blocks)
     width = _WIDTH_ON_BITS if plan.suite.binary else _WIDTH
-    width = width * dimensions if plan.suite.quick and not slow else 1
+    width = width * dimensions if quick else 1
     return Rules(first_test, max_blocks, tuning.confidence, MAX_RUNS, width, share_batches)

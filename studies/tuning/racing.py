@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -33,23 +34,22 @@ class _Runner:
     trial: optuna.Trial
     values: Values
     round: int
-    scores: dict[int, float] = field(default_factory=dict)
+    scores: list[float] = field(default_factory=list)
     """By block, with those computed ahead."""
-    reported: set[int] = field(default_factory=set)
+    reported: int = 0
     fell: bool = False
     left: int = 0
     mean_rank: float = 1.0
 
     def summary(self) -> Candidate:
-        blocks = len(self.reported)
         return Candidate(
             parameters=self.values,
             round=self.round,
-            blocks=blocks,
-            fell_at=blocks if self.fell else None,
+            blocks=self.reported,
+            fell_at=self.reported if self.fell else None,
             left=self.left,
             mean_rank=self.mean_rank,
-            mean_score=sum(self.scores[block] / (2 * blocks) for block in sorted(self.reported)) * 2,
+            mean_score=fmean(self.scores[: self.reported]),
         )
 
 
@@ -58,7 +58,7 @@ class Racing:
 
     def __init__(self, name: str, space: SearchSpace, rules: Rules, score: Score, seed: int) -> None:
         self._space, self._rules, self._score = space, rules, score
-        self._distributions = {name: _distribution(axis) for name, axis in space.axes.items()}
+        self._distributions = {name: distribution(axis) for name, axis in space.axes.items()}
         self.study = optuna.create_study(
             study_name=name,
             sampler=RaceSampler(self._distributions, seed),
@@ -78,43 +78,35 @@ class Racing:
         self.round_starts.append(0)
         for values in candidates:
             self._enter(values)
-        return self._race(range(self._rules.max_blocks), self._rules.max_runs, enough=1)
+        return self._race(self._rules.max_runs, enough=1)
 
     def race_rounds(self, start: Values | None) -> Stop:
         """Each round, newcomers meet the elites of the last. `start` is a candidate for the first round."""
         rules, first = self._rules, self._rules.first_test
         rounds = min(rules.max_runs // (first * (_FEWEST_NEWCOMERS + _ELITES)), _ROUNDS)
         rounds = min(max(rounds, rules.max_runs // (_MOST_NEWCOMERS * rules.max_blocks), 1), _MOST_ROUNDS)
-        stopped: Stop = "max-runs"
-        for to_come in reversed(range(rounds)):
+        to_come = rounds - 1
+        while True:
             weight = 1.0 if self._runners else _FIRST_ROUND_WEIGHT
             budget = int((rules.max_runs - self.runs) * weight / (weight + to_come))
-            order = self._order()
-            elites = sum(block not in elite.scores for elite in self._field for block in order[:first])
-            newcomers = max(int(budget * _SHARE_BEFORE_FIRST_TEST - elites) // first, 2)
-            newcomers = int(min(newcomers, _MOST_NEWCOMERS * weight, self._space.size - len(self._runners)))
+            affordable = max(int(budget * _SHARE_BEFORE_FIRST_TEST) // first, 2)
             self.round_starts.append(self._clock)
-            for _ in range(newcomers):
+            for _ in range(int(min(affordable, _MOST_NEWCOMERS * weight, self._space.size - len(self._runners)))):
                 self._enter(None if self._runners else start)
-            last = not to_come or len(self._runners) == self._space.size
-            limit = rules.max_runs if last else self.runs + max(budget, elites + newcomers * first)
-            stopped = self._race(order, limit, enough=1 if last else _ELITES)
-            if last:
-                break
+            if not to_come or len(self._runners) == self._space.size:
+                return self._race(rules.max_runs, enough=1)
+            self._race(self.runs + budget, enough=_ELITES)
             self._drop(sorted(self._field, key=lambda runner: runner.mean_rank)[_ELITES:])
-        return stopped
+            to_come -= 1
 
-    def finish(self) -> tuple[list[Candidate], int, int]:
-        """Tell the survivors their mean rank. Return all candidates, the winner's index and the blocks raced."""
+    def finish(self) -> tuple[list[Candidate], int]:
+        """Tell the survivors their mean rank. Return all candidates, and the winner's index."""
         for runner in self._field:
             self.study.tell(runner.trial, runner.mean_rank)
         candidates = [runner.summary() for runner in self._runners]
         left = (runner.trial.number for runner in self._field)
         winner = min(left, key=lambda k: (candidates[k].mean_rank, candidates[k].mean_score))
-        return candidates, winner, len(set().union(*(runner.reported for runner in self._runners)))
-
-    def _order(self) -> list[int]:
-        return list(range(self._rules.max_blocks))
+        return candidates, winner
 
     def _enter(self, values: Values | None) -> None:
         """Add this candidate, or else the sampler's next."""
@@ -129,49 +121,51 @@ class Racing:
         axis = self._space.axes[name]
         return drawn if isinstance(axis, Range) else axis[int(self._distributions[name].to_internal_repr(drawn))]
 
-    def _race(self, order: Sequence[int], limit: int, enough: int) -> Stop:
+    def _race(self, limit: int, enough: int) -> Stop:
         """Race block by block until `enough` are left, or a whole block would take the runs past `limit`."""
-        for done, block in enumerate(order):
-            if not self._compute(order, done, limit):
-                self._rank(order[:done])
+        for block in range(self._rules.max_blocks):
+            if not self._compute(block, limit):
+                self._rank(block)
                 return "max-runs"
             self._clock += 1
             for runner in self._field:
-                if block not in runner.reported:
-                    runner.reported.add(block)
+                if runner.reported == block:  # an elite has reported its earlier blocks
                     runner.trial.report(runner.scores[block], block)
-            if done + 1 >= self._rules.first_test:
-                if beaten := [runner for runner in self._field if runner.trial.should_prune()]:
-                    self._rank(order[: done + 1])
+                    runner.reported += 1
+            if block + 1 >= self._rules.first_test:
+                beaten = [runner for runner in self._field if runner.trial.should_prune()]
+                if beaten:
+                    self._rank(block + 1)
                     self._drop(beaten)
                 if len(self._field) <= enough:
-                    self._rank(order[: done + 1])
+                    self._rank(block + 1)
                     return "one-left"
-        self._rank(order)
+        self._rank(self._rules.max_blocks)
         return "max-blocks"
 
-    def _compute(self, order: Sequence[int], done: int, limit: int) -> bool:
-        """Have every survivor's score on the next block, if the limit allows it."""
-        if all(order[done] in runner.scores for runner in self._field):
+    def _compute(self, block: int, limit: int) -> bool:
+        """Have every survivor's score on this block, if the limit allows it. Few rows take later blocks along."""
+        lacking = sum(len(runner.scores) == block for runner in self._field)
+        if not lacking:
             return True
         rules = self._rules
-        rows = len(self._field) if rules.rows_share_batches else 1
-        ahead = max(rules.first_test - done, min(math.ceil(rules.width / rows), done))
+        rows = lacking if rules.rows_share_batches else 1
+        end = max(rules.first_test, block + min(math.ceil(rules.width / rows), block))
         wanted: list[tuple[_Runner, int]] = []
-        for block in order[done : done + ahead]:
-            missing = [(runner, block) for runner in self._field if block not in runner.scores]
+        for later in range(block, min(end, rules.max_blocks)):
+            missing = [(runner, later) for runner in self._field if len(runner.scores) <= later]
             if self.runs + len(wanted) + len(missing) > limit:
                 break
             wanted += missing
         if wanted:
-            scores = self._score([(runner.values, block) for runner, block in wanted])
-            for (runner, block), score in zip(wanted, scores, strict=True):
-                runner.scores[block] = score
+            scores = self._score([(runner.values, later) for runner, later in wanted])
+            for (runner, _), score in zip(wanted, scores, strict=True):
+                runner.scores.append(score)
             self.runs += len(wanted)
         return bool(wanted)
 
-    def _rank(self, blocks: Sequence[int]) -> None:
-        table = np.array([[runner.scores[block] for runner in self._field] for block in blocks])
+    def _rank(self, blocks: int) -> None:
+        table = np.array([runner.scores[:blocks] for runner in self._field]).T
         for runner, mean_rank in zip(self._field, ranks(table).mean(axis=0).tolist(), strict=True):
             runner.mean_rank, runner.left = mean_rank, self._clock
 
@@ -182,7 +176,7 @@ class Racing:
         self._field = [runner for runner in self._field if not runner.fell]
 
 
-def _distribution(axis: tuple[Any, ...] | Range) -> BaseDistribution:
+def distribution(axis: tuple[Any, ...] | Range) -> BaseDistribution:
     if not isinstance(axis, Range):
         return CategoricalDistribution([_choice(value) for value in axis])
     if axis.integer:

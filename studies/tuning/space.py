@@ -129,5 +129,5 @@ def first_values(table: Any) -> Values:
         if isinstance(axis, Mapping) and "low" in axis:
             values[name] = axis["low"]
         elif isinstance(axis, list | tuple | range) and axis:
-            values[name] = axis[0]
+            values[name] = min(axis, key=repr)
     return values

@@ -35,17 +35,17 @@ def check_tuning(plan: Plan) -> None:
 
 def recall_tuning(plan: Plan, store: Store) -> Plan:
     """The plan with the winners of the races that the store has finished, and best-classical if it has that."""
-    for contestant in plan.contestants:
-        if contestant.awaits_tuning:
-            races = [load_race(store, race.key) for race in plan_races(plan, contestant)]
-            if all(races):
-                plan = plan.updated(dataclasses.replace(contestant, tuned=Tuned.of(list(filter(None, races)))))
+    waiting = {c: plan_races(plan, c) for c in plan.contestants if c.awaits_tuning}
+    for contestant, races in waiting.items():
+        finished = [outcome for race in races if (outcome := load_race(store, race.key))]
+        if len(finished) == len(races):
+            plan = plan.updated(dataclasses.replace(contestant, tuned=Tuned.of(finished)))
     if selection := _selection(plan):
         race, labels = selection
         if len(labels) == 1:
             return plan.updated(best_classical=next(iter(labels.values())))
-        if finished := load_race(store, race.key):
-            return plan.updated(best_classical=labels[finished.best["controller"]])
+        if outcome := load_race(store, race.key):
+            return plan.updated(best_classical=labels[outcome.best["controller"]])
     return plan
 
 

@@ -4,12 +4,11 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-Stop = Literal["one-left", "max-blocks", "max-runs", "exhausted"]
+Stop = Literal["one-left", "max-blocks", "max-runs"]
 _REASONS: dict[Stop, str] = {
     "one-left": "one candidate was left",
     "max-blocks": "it reached max_blocks",
     "max-runs": "another whole block would have passed max_runs",
-    "exhausted": "the space held no new candidates",
 }
 
 
