@@ -59,17 +59,16 @@ class UsersOwn(Controller):
 
 
 class OwnType:
-    """Builds controllers of one piece of user code. `examples` stand in for parameters that await tuning."""
+    """Builds controllers of one piece of user code."""
 
-    def __init__(self, kind: type[UsersOwn], reference: Any, folder: Path, examples: Mapping[str, Any]) -> None:
+    def __init__(self, kind: type[UsersOwn], reference: Any, folder: Path) -> None:
         self._kind, self._code = kind, UserCode(reference, folder)
         kind.check_subject(self._code)
         self._arguments = Arguments(self._code.subject, kind.supplied, kind.positional)
-        self._examples = {name: examples[name] for name in self._arguments.required if name in examples}
+        self.required = self._arguments.required
 
-    def __call__(self, table: Mapping[str, Any]) -> Controller:
-        values = self._arguments.validate({**self._examples, **table})
-        return self._kind(code=self._code, values=values, wanted=self._arguments.wanted)
+    def build(self, table: Mapping[str, Any]) -> Controller:
+        return self._kind(code=self._code, values=self._arguments.validate(table), wanted=self._arguments.wanted)
 
 
 class OwnController(UsersOwn):

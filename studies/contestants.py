@@ -15,9 +15,10 @@ from ..controllers.reference import Reference
 from ..platform import limits
 from ..platform.controller import Controller
 from ..platform.errors import InputError, located, unknown_name
-from ..platform.parameters import as_list, canonical_name
+from ..platform.parameters import canonical_name
 from .analysis.spec import BEST_CLASSICAL
 from .spec import StudySpec
+from .tuning.space import first_values
 from .tuning.summary import Tuned
 
 Build = Callable[[Mapping[str, Any]], Controller]
@@ -62,14 +63,20 @@ def read_contestants(spec: StudySpec, folder: Path) -> list[Contestant]:
     return list(contestants.values())
 
 
-def controller_type(named: Any, folder: Path, examples: Mapping[str, Any]) -> Build:
-    """What builds the controllers of a built-in type's name, or of a user's class."""
-    if not isinstance(named, str) or ":" in named or named.endswith(".py"):
-        return OwnType(OwnController, named, folder, examples)
-    if canonical_name(named) not in CONTROLLERS:
-        hint = '\n  `type` defaults to the table\'s name, and may also be "file.py:Class".'
-        raise InputError(unknown_name("type", named, CONTROLLERS) + hint)
-    return partial(CONTROLLERS[canonical_name(named)].from_study, folder=folder)
+class BuiltInType:
+    def __init__(self, name: str, folder: Path) -> None:
+        if canonical_name(name) not in CONTROLLERS:
+            hint = '\n  `type` defaults to the table\'s name, and may also be "file.py:Class".'
+            raise InputError(unknown_name("type", name, CONTROLLERS) + hint)
+        kind = CONTROLLERS[canonical_name(name)]
+        self.build = partial(kind.from_study, folder=folder)
+        self.required = [key for key, declared in kind.model_fields.items() if declared.is_required()]
+
+
+def controller_type(named: Any, folder: Path) -> BuiltInType | OwnType:
+    """The type with a built-in name, or of a user's class."""
+    own = not isinstance(named, str) or ":" in named or named.endswith(".py")
+    return OwnType(OwnController, named, folder) if own else BuiltInType(named, folder)
 
 
 def _checked_label(label: str) -> str:
@@ -95,7 +102,7 @@ def _expand(section: str, label: str, table: dict[str, Any], folder: Path) -> It
             raise InputError('optimizer: this key is required, as in optimizer = "file.py:function"')
         if id(named) not in builders:
             find = controller_type if section == "controllers" else partial(OwnType, Reference)
-            builders[id(named)] = find(named, folder, _examples(tune))
+            builders[id(named)] = _builder(find(named, folder), tune)
         shown = f"{label} ({', '.join(names[factor][k] for factor, k in chosen.items())})" if vary else label
         place = f"{section}.{label}"
         yield Contestant(shown, builders[id(named)], given, label, place, factors, None if tune is False else tune)
@@ -110,14 +117,10 @@ def _check_vary(vary: Any, table: Mapping[str, Any], tune: Any) -> None:
     limits.check_limit(math.prod(map(len, vary.values())), limits.CONTROLLERS, "combinations in vary")
 
 
-def _examples(tune: Any) -> dict[str, Any]:
-    """One value of each tuned parameter."""
-    spaces = tune.items() if isinstance(tune, Mapping) else ()
-    return {
-        name: space.get("low") if isinstance(space, Mapping) else as_list(space)[0]
-        for name, space in spaces
-        if space
-    }
+def _builder(kind: BuiltInType | OwnType, tune: Any) -> Build:
+    """A required parameter that is only given in `tune` takes one of its values until the race is run."""
+    stand_ins = {name: value for name, value in first_values(tune).items() if name in kind.required}
+    return lambda table: kind.build({**stand_ins, **table})
 
 
 def level_names(factor: str, levels: list[Any]) -> list[str]:

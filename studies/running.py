@@ -11,7 +11,7 @@ from ..tracking.store import Store
 from .computing import record_runs
 from .contestants import Contestant
 from .describe import describe
-from .exchange.sources import save_source
+from .exchange.sources import Source, read_source, save_source
 from .models.stage import check_spending, open_models
 from .plan import Plan
 from .progress import Progress
@@ -46,6 +46,7 @@ class Outcome:
 def run_study(plan: Plan, store: Store, options: Options, progress: Progress) -> Outcome:
     """Running a study again resumes it: only what is missing is computed or paid for."""
     failures: list[EvosteerError] = []
+    source = read_source(plan)
     with _workbench(plan, store, options, progress) as bench:
         publisher = Publisher(store, plan.name, options.tracking_uri, progress) if options.publish else None
         plan = recall_tuning(plan, store)
@@ -58,7 +59,7 @@ def run_study(plan: Plan, store: Store, options: Options, progress: Progress) ->
             if not with_model:
                 with _collecting(failures):
                     plan = choose_best_classical(plan, labels, bench)
-            _save(plan, store)
+            _save(plan, store, source)
             ready = [c for c in plan.contestants if c.label in labels and not c.awaits_tuning]
             computed += _compute(plan, ready, with_model, bench, failures)
         bench.workers.close()
@@ -74,10 +75,11 @@ def run_study(plan: Plan, store: Store, options: Options, progress: Progress) ->
 
 def tune_study(plan: Plan, store: Store, options: Options, progress: Progress) -> Plan:
     """Only tune, and publish the races. Return the plan with its winners."""
+    source = read_source(plan)
     with _workbench(plan, store, options, progress) as bench:
         publisher = Publisher(store, plan.name, options.tracking_uri, progress) if options.publish else None
         plan = tune(recall_tuning(plan, store), [c.label for c in plan.select(options.only)], bench)
-        _save(plan, store)
+        _save(plan, store, source)
         if publisher:
             publisher.publish(Results.load(store, plan.name))
     return plan
@@ -94,9 +96,9 @@ def _workbench(plan: Plan, store: Store, options: Options, progress: Progress) -
         yield Workbench(store, workers, models, progress)
 
 
-def _save(plan: Plan, store: Store) -> None:
+def _save(plan: Plan, store: Store, source: Source) -> None:
     describe(plan).save(store)
-    save_source(plan, store)
+    save_source(plan, store, source)
 
 
 def _compute(

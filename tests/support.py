@@ -2,13 +2,16 @@
 
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pytest
 import tomli_w
+from pandas.testing import assert_frame_equal
 
 from evosteer.platform.runs import Run
+from evosteer.studies.exchange.tables import read_table
 from evosteer.studies.planning import make_plan
 from evosteer.studies.progress import Progress
 from evosteer.studies.running import Options, run_study
@@ -73,3 +76,15 @@ def win_share(runs, label, rival):
     ours, theirs = (runs[runs["controller"] == name] for name in (label, rival))
     pairs = ours.merge(theirs, on=["function", "dimension"])
     return float((np.sign(pairs["log_error_y"] - pairs["log_error_x"]).mean() + 1) / 2)
+
+
+def assert_same_tables(first, second):
+    for table in "runs", "trajectories":
+        assert_frame_equal(read_table(first, table), read_table(second, table), check_exact=True)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.02)

@@ -34,14 +34,23 @@ def is_users_file(path: str) -> bool:
 
 def fingerprint(subject: Any, sources: Mapping[str, Source]) -> tuple[str, list[ModuleType]]:
     """The hash, and the modules that it looked into. `sources` holds the text of modules, where it is certain."""
-    walk = _Walk(subject, sources)
-    return digest(walk.describe(subject, None)), list(walk.modules)
+    walk = _Walk(sources)
+    return digest([walk.describe(subject, None), _installed_package(subject)]), list(walk.modules)
+
+
+def _installed_package(subject: Any) -> list[str]:
+    """Libraries are not walked. If the subject itself comes from one, that whole package counts."""
+    package = sys.modules.get((getattr(subject, "__module__", None) or "").partition(".")[0])
+    path = getattr(package, "__file__", None)
+    if path is None or is_users_file(path):
+        return []
+    files = sorted(Path(path).parent.rglob("*.py")) if Path(path).stem == "__init__" else [Path(path)]
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
 
 
 class _Walk:
-    def __init__(self, subject: Any, sources: Mapping[str, Source]) -> None:
+    def __init__(self, sources: Mapping[str, Source]) -> None:
         self.modules: set[ModuleType] = set()
-        self._package = (getattr(subject, "__module__", None) or "__main__").partition(".")[0]
         self._sources = sources
         self._seen: dict[int, tuple[int, Any]] = {}
         self._definitions: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
@@ -93,7 +102,7 @@ class _Walk:
         if hasattr(value, "__wrapped__"):
             return self.describe(value.__wrapped__, home)
         if inspect.isroutine(value) or inspect.isdatadescriptor(value):
-            return getattr(value, "__qualname__", "")
+            return _library_name(value)
         if self._is_users_class(type(value)):
             return self.describe((type(value), value.__getstate__()), home)
         return self._opaque(value, home)
@@ -113,7 +122,7 @@ class _Walk:
 
     def _class(self, kind: type) -> Any:
         if not self._is_users_class(kind):
-            return f"{kind.__module__.partition('.')[0]}.{kind.__qualname__}"
+            return _library_name(kind)
         members = {
             name: member
             for name, member in vars(kind).items()
@@ -148,10 +157,14 @@ class _Walk:
 
     def _is_users(self, scope: Mapping[str, Any]) -> bool:
         name, path = scope.get("__name__") or "__main__", scope.get("__file__")
-        users = name.partition(".")[0] in (self._package, "__main__") or (path is not None and is_users_file(path))
+        users = name == "__main__" or (path is not None and is_users_file(path))
         if users and name in sys.modules:
             self.modules.add(sys.modules[name])
         return users
+
+
+def _library_name(value: Any) -> list[str]:
+    return [(getattr(value, "__module__", None) or "").partition(".")[0], getattr(value, "__qualname__", "")]
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:

@@ -51,7 +51,7 @@ def check(
         table = tomllib.loads("\n".join(values or ()))
     except tomllib.TOMLDecodeError:
         raise InputError("--set: expected NAME=VALUE as in a study file, with text in double quotes") from None
-    built = controller_type(controller, Path.cwd(), {})(table)
+    built = controller_type(controller, Path.cwd()).build(table)
     if built.uses_model:
         raise InputError("a model's calls cost time and money; try it with `platform study run STUDY --pilot`")
 

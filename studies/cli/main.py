@@ -9,6 +9,7 @@ import typer
 from ...platform.errors import EvosteerError
 from . import bundle, controllers, exchange, mlflow_commands, report, study_files, study_run, study_stored
 
+_INTERRUPTED = 130  # how Typer ends after Ctrl-C
 _STYLE: dict[str, Any] = {
     "no_args_is_help": True,
     "rich_markup_mode": None,
@@ -46,11 +47,16 @@ for command in (
 def main() -> None:
     try:
         app()
+    except SystemExit as ending:
+        if ending.code != _INTERRUPTED:
+            raise
+        _fail("interrupted. Finished work is kept; run the command again to resume.", 1)
     except EvosteerError as error:
         _fail(str(error), error.exit_status)
     except OSError as error:
+        place = f": {error.filename}" if error.filename else ""
         advice = " Finished runs are kept: free some space and run again." if error.errno == errno.ENOSPC else ""
-        _fail(f"{error.filename or 'a file'}: {error.strerror or error}.{advice}", 1)
+        _fail(f"{error.strerror or error}{place}.{advice}", 1)
 
 
 def _fail(message: str, status: int) -> None:

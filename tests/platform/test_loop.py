@@ -5,12 +5,13 @@ from hypothesis import strategies as st
 
 from evosteer.platform.batching import batches
 from evosteer.platform.loop import record_batch, score_batch
+from evosteer.platform.recorder import Recorder
 from evosteer.platform.runs import Run
 from tests.support import plan_of, run, runs_of, study
 
 ALGORITHMS = {
     "es": {"algorithm": {"type": "es"}},
-    "de": {"algorithm": {"type": "de", "population": 20, "CR": 0.7}},
+    "de": {"algorithm": {"type": "de", "population": 20, "CR": 0.7}, "controllers": {"uniform": {}}},
     "ea": {"algorithm": {"type": "ea", "offspring": 20}, "problems": {"functions": [1, 2], "dimensions": 300}},
 }
 
@@ -18,12 +19,10 @@ ALGORITHMS = {
 @pytest.mark.parametrize("budget", [1, 49, 51, 1003])
 @pytest.mark.parametrize("algorithm", ALGORITHMS)
 def test_a_run_spends_exactly_its_budget(algorithm, budget, monkeypatch):
-    from evosteer.platform.recorder import Recorder
-
     noted, note = [], Recorder.note
     monkeypatch.setattr(Recorder, "note", lambda self, *args: noted.append(args[0]) or note(self, *args))
     controllers = {"dmab": {"period": 50}}
-    records = record_batch(runs_of(study(budget=budget, controllers=controllers, **ALGORITHMS[algorithm])))
+    records = record_batch(runs_of(study(budget=budget, **ALGORITHMS[algorithm]) | {"controllers": controllers}))
     assert noted == list(range(1, budget + 1))
     for record in records:
         assert record.trajectory.evaluations[-1] == budget
@@ -50,7 +49,7 @@ def test_a_run_can_stop_inside_the_first_population():
 
 @given(st.sampled_from(list(ALGORITHMS)), st.randoms(use_true_random=False))
 def test_a_result_does_not_depend_on_its_batch(algorithm, random):
-    runs = runs_of(study(repetitions=6, target=0.5, controllers={"auc-bandit": {}}, **ALGORITHMS[algorithm]))
+    runs = runs_of(study(repetitions=6, target=0.5, **ALGORITHMS[algorithm] | {"controllers": {"auc-bandit": {}}}))
     together = dict(zip(runs, record_batch(runs), strict=True))
     some = random.sample(runs, random.randint(1, len(runs)))
     for one, record in zip(some, record_batch(some), strict=True):

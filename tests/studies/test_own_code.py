@@ -139,6 +139,7 @@ def test_objects_from_python_are_told_apart_by_code_and_data():
 
     subjects = [shifted(1), shifted(2), shifted(np.ones(3)), shifted(np.zeros(3)), lambda x: x[0], lambda x: x[1]]
     subjects += [functools.partial(np.linalg.norm, ord=order) for order in (1, 2)]
+    subjects += [np.sum, np.prod, np.linalg.norm]
     prints = [UserCode(subject, Path()).fingerprint for subject in subjects]
     assert len(set(prints)) == len(prints)
     assert UserCode(shifted(1), Path()).fingerprint == prints[0]

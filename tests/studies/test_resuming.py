@@ -7,17 +7,11 @@ from pandas.testing import assert_frame_equal
 
 from evosteer.platform.errors import InputError
 from evosteer.studies import computing
-from evosteer.studies.exchange.tables import read_table
 from evosteer.studies.results import Results
 from evosteer.tracking.store import Store
-from tests.support import run, study
+from tests.support import assert_same_tables, run, study
 
 CONTROLLERS = {"constant": {}, "one-fifth": {}, "auc-bandit": {}, "adaptive-pursuit": {}}
-
-
-def assert_same_tables(first, second):
-    for table in "runs", "trajectories":
-        assert_frame_equal(read_table(first, table), read_table(second, table), check_exact=True)
 
 
 def test_results_are_identical_for_any_number_of_jobs(monkeypatch):

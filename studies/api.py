@@ -1,0 +1,198 @@
+"""The Python API: define or load a study, run it, and get data frames, the verdict and figures."""
+
+import dataclasses
+import os
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import pandas as pd
+
+from ..platform.errors import CapReachedError, EvosteerError, InputError
+from ..platform.parameters import as_list
+from ..tracking.store import Store
+from .analysis.ranking import standings
+from .analysis.verdict import Verdict, verdict
+from .exchange.bundles import write_bundle
+from .exchange.importing import import_results
+from .exchange.ioh_export import export_ioh
+from .exchange.opening import import_bundle
+from .exchange.tables import read_table, write_table
+from .exchange.verifying import verify_bundle
+from .planning import make_plan
+from .progress import Progress
+from .publishing.stage import Publisher
+from .report.stage import write_page
+from .results import Results
+from .running import Options, run_study, tune_study
+from .study_file import find_study_file, read_study_file
+from .work_left import work_left
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+__all__ = ["CapReachedError", "EvosteerError", "InputError", "Result", "Study", "verify_bundle"]
+
+Patterns = str | Sequence[str]
+_STORE = "mlruns"
+
+
+class Study:
+    """A study file's tables as keywords. Where the file would name code, pass the class or function itself.
+
+    `controllers` may also be a list of types, and a controller's table may be just its type.
+    """
+
+    def __init__(self, name: str = "study", *, folder: Path | str = ".", **tables: Any) -> None:
+        self._folder = Path(folder).resolve()
+        self.tables: dict[str, Any] = {"name": name, **tables}
+        for section, key in ("controllers", "type"), ("references", "optimizer"):
+            if section in tables:
+                self.tables[section] = _spelled_out(tables[section], key)
+        make_plan(self.tables, self._folder)  # and again for each use, since code may be edited meanwhile
+
+    @classmethod
+    def load(cls, study: str | Path, **changes: Any) -> Self:
+        """A study file or a preset. `changes` replace its top-level keys."""
+        path = find_study_file(study)
+        tables = read_study_file(path) | changes
+        if "folder" in tables:
+            raise InputError("unknown key 'folder'")
+        return cls(folder=path.parent, **tables)
+
+    def estimate(self, store: Path | str = _STORE, only: Patterns = ()) -> dict[str, Any]:
+        """The runs, calls and dollars still needed, as `--dry-run --json` gives them."""
+        return work_left(make_plan(self.tables, self._folder), as_list(only), Store(store))[0]
+
+    def run(self, store: Path | str = _STORE, *, quiet: bool = False, **options: Any) -> "Result":
+        """Tune, compute what is missing and publish. If it raises, what was finished is kept.
+
+        The options are `jobs`, `scheduler`, `only`, `offline`, `report`, `publish` and `tracking_uri`.
+        """
+        outcome = run_study(*self._job(store, quiet, options))
+        if outcome.failure:
+            raise outcome.failure
+        return Result(outcome.results, outcome.runs_computed, outcome.report)
+
+    def tune(self, store: Path | str = _STORE, *, quiet: bool = False, **options: Any) -> pd.DataFrame:
+        """Only tune. Return a row of winning values for each tuned controller and dimension."""
+        plan = tune_study(*self._job(store, quiet, options))
+        tuned = [(contestant.label, contestant.tuned) for contestant in plan.contestants if contestant.tuned]
+        return pd.DataFrame(
+            {"controller": label, "dimension": dimension, "tuning_runs": outcome.runs, **best}
+            for label, outcome in tuned
+            for dimension, best in outcome.best.items()
+        )
+
+    def _job(
+        self, store: Path | str, quiet: bool, options: dict[str, Any]
+    ) -> tuple[Any, Store, Options, Progress]:
+        progress, chosen = Progress(quiet), Options(**options)
+        if chosen.jobs is not None and chosen.jobs < 1:
+            raise InputError(f"jobs: expected 1 or more, or None for all cores, not {chosen.jobs}")
+        chosen = dataclasses.replace(chosen, only=as_list(chosen.only), tracking_uri=_uri(chosen.tracking_uri))
+        return make_plan(self.tables, self._folder), Store(store, progress.say), chosen, progress
+
+
+class Result:
+    """A study's stored results. Reading them runs none of the study's code."""
+
+    def __init__(self, results: Results, runs_computed: int = 0, report: Path | None = None) -> None:
+        self._results = results
+        self.runs_computed = runs_computed
+        self.report = report
+
+    @classmethod
+    def load(cls, name: str, store: Path | str = _STORE) -> Self:
+        return cls(Results.load(Store(store, Progress().say), name))
+
+    @classmethod
+    def from_bundle(cls, bundle: Path | str, store: Path | str = _STORE, name: str | None = None) -> Self:
+        return cls.load(import_bundle(bundle, Store(store), name), store)
+
+    def only(self, *patterns: str) -> "Result":
+        return Result(self._results.only(patterns))
+
+    def at(self, evaluations: int) -> "Result":
+        """The results as they stood at a smaller budget."""
+        return Result(self._results.at(evaluations))
+
+    @cached_property
+    def ranking(self) -> pd.DataFrame:
+        return standings(self._results)
+
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Print it for the sentences; `contrasts` is a data frame of the tests."""
+        return verdict(self._results)
+
+    @cached_property
+    def runs(self) -> pd.DataFrame:
+        return read_table(self._results, "runs")
+
+    @cached_property
+    def trajectories(self) -> pd.DataFrame:
+        return read_table(self._results, "trajectories")
+
+    @cached_property
+    def calls(self) -> pd.DataFrame:
+        return read_table(self._results, "calls")
+
+    @cached_property
+    def figures(self) -> "dict[str, Figure]":
+        """The report's figures by name, in the current matplotlib style."""
+        from .report.paper import figures
+
+        return figures(self._results)
+
+    def write_report(self, path: Path | str) -> None:
+        write_page(self._results, Path(path), Progress(quiet=True))
+
+    def write_paper(self, folder: Path | str) -> None:
+        """Every figure as PDF, and every table as LaTeX and CSV."""
+        from .report.paper import write_paper
+
+        write_paper(self._results, Path(folder))
+
+    def export(self, table: str, path: Path | str) -> None:
+        """Write `runs`, `trajectories` or `calls` as CSV or Parquet, or with `ioh`, IOHanalyzer's format."""
+        if table == "ioh":
+            export_ioh(self._results, path)
+        else:
+            write_table(self._results, table, Path(path))
+
+    def with_imported(self, path: Path | str, label: str | None = None) -> "Result":
+        """Add results from ioh or COCO to the stored study."""
+        store, name = self._results.store, self._results.manifest.name
+        import_results(Path(path), store, name, label=label)
+        return Result(Results.load(store, name))
+
+    def bundle(self, path: Path | str | None = None) -> Path:
+        """Write the whole stored study as one archive."""
+        return write_bundle(self._results.store, self._results.manifest.name, path)
+
+    def publish(self, tracking_uri: str | None = None) -> None:
+        """Bring the whole stored study up to date in MLflow."""
+        store, name = self._results.store, self._results.manifest.name
+        with store.locked():
+            Publisher(store, name, _uri(tracking_uri), Progress()).publish(Results.load(store, name))
+
+    def __repr__(self) -> str:
+        columns = ["mean_rank", "mean_log_error", "rating", "calls", "fallbacks", "cost_usd"]
+        return f"{self.verdict}\n\n{self.ranking[columns].round(2).to_string()}"
+
+
+def _uri(given: str | None) -> str | None:
+    return given or os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def _spelled_out(section: Any, key: str) -> Any:
+    if isinstance(section, list | tuple):
+        labels = [getattr(kind, "__name__", str(kind)) for kind in section]
+        if len(set(labels)) < len(labels):
+            raise InputError(f"the labels {labels} repeat; give a dictionary from labels to tables")
+        section = dict(zip(labels, section, strict=True))
+    if not isinstance(section, Mapping):
+        return section
+    return {label: table if isinstance(table, Mapping) else {key: table} for label, table in section.items()}
