@@ -1,5 +1,6 @@
 """What `study tune` prints."""
 
+import unicodedata
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -33,7 +34,9 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
     """The whole output is TOML to paste: a table for each winner, under a comment on its race."""
     for contestant, tuned in _tuned(contestants):
         section = contestant.place.partition(".")[0]
-        written = plan.table[section][contestant.family]
+        written = {unicodedata.normalize("NFC", key): t for key, t in plan.table[section].items()}[
+            contestant.family
+        ]
         fixed = {"type": contestant.family} if section == "controllers" else {}
         fixed |= {key: value for key, value in written.items() if key not in ("tune", "vary")}
         for race in tuned.races:

@@ -46,7 +46,7 @@ def race_figure(race: Race, title: str = "") -> Figure:
         axes.set_ylabel(f"{len(order):,} candidates")
     rounds = f", over {len(race.round_starts)} rounds" if len(race.round_starts) > 1 else ""
     axes.set(xlabel=f"Blocks raced{rounds}", xlim=(0, None))
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     axes.spines[["top", "right"]].set_visible(False)
     caption = f"Winner: {describe_values(race.best)}\n{race.runs:,} runs; stopped because {race.reason}"
     figure.suptitle(f"{title}\n{caption}".strip(), fontsize=10, parse_math=False)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...platform.errors import located
-from ...platform.runs import Run
+from ...platform.runs import Run, Setting
 from ...tracking.race_files import journal_path, outcome_path, scores_path
 from ...tracking.store import Store
 from ..analysis.spec import BEST_CLASSICAL
@@ -66,6 +66,16 @@ def choose_best_classical(plan: Plan, labels: Sequence[str], bench: "Workbench")
 def most_tuning_runs(plan: Plan, contestant: Contestant) -> int:
     """The most runs that tuning the contestant can take."""
     return sum(race.rules.max_runs for race in _races(plan, [contestant]))
+
+
+def candidate_settings(plan: Plan, contestant: Contestant) -> list[Setting]:
+    """In every dimension, each candidate of the contestant's grid, or with ranges the extremes of its space."""
+    return [
+        race.setting(values, dimension)
+        for race in _races(plan, [contestant])
+        for values in race.known.values()
+        for dimension in race.training.dimensions
+    ]
 
 
 def most_selection_runs(plan: Plan) -> int:
