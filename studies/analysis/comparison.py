@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ...platform.records import Record
+from ...platform.runs import Case
 from ..results import CASE, Results
 
 
@@ -20,7 +22,7 @@ class Comparison:
         self.results = results
         self.manifest = manifest = results.manifest
         self.kinds = {entry.label: entry.kind for entry in sorted(manifest.entries, key=lambda e: e.label)}
-        totals = results.runs.groupby("controller")[["calls", "fallbacks"]].sum()
+        totals: Any = results.runs.groupby("controller")[["calls", "fallbacks"]].sum()
         started = [label for label in self.kinds if label in totals.index]
         gave_up = totals.index[totals["fallbacks"] > totals["calls"] / 2]
 
@@ -49,7 +51,7 @@ class Comparison:
 
     @cached_property
     def _shared(self) -> set[tuple[int, ...]]:
-        return set(self.cases.swaplevel("function", "dimension").tolist())
+        return set(self.cases.reorder_levels(["dimension", *Case._fields]).tolist())
 
     @cached_property
     def ranks(self) -> pd.DataFrame:
@@ -59,7 +61,7 @@ class Comparison:
     @cached_property
     def order(self) -> list[str]:
         """The ranked controllers, best first."""
-        return self.ranks.mean().sort_values(kind="stable").index.tolist()
+        return list(map(str, self.ranks.mean().sort_values(kind="stable").index))
 
     @property
     def leader(self) -> str | None:

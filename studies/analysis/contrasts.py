@@ -12,7 +12,7 @@ from ..manifest import Entry
 from .comparison import Comparison
 from .evidence import Evidence
 from .spec import BEST_CLASSICAL
-from .statistics import ALPHA, bootstrap_interval, holm, signed_rank_p
+from .statistics import ALPHA, holm, signed_rank_p
 
 Pair = tuple[str, str]
 COLUMNS = [
@@ -121,7 +121,7 @@ def _test(evidence: Evidence, pair: Pair, role: str, dimension: int | None) -> d
     gaps, wins = evidence.gaps(*pair, dimension), evidence.net_wins(*pair, dimension)
     # A decade means little on one function and much on another, while wins mean the same on all.
     p = signed_rank_p(wins if evidence.unit == "function" else gaps)
-    values = (*pair, role, dimension, len(gaps), gaps.mean(), *bootstrap_interval(gaps), (1 + wins.mean()) / 2, p)
+    values = (*pair, role, dimension, len(gaps), gaps.mean(), *evidence.interval(gaps), (1 + wins.mean()) / 2, p)
     return dict(zip(COLUMNS, values, strict=False))
 
 

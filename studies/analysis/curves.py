@@ -135,7 +135,7 @@ def read_curves(comparison: Comparison) -> dict[int, dict[str, Curves]]:
     """By dimension and label: the ranked controllers on the shared cases, and imported results on their own."""
     curves, results = {}, comparison.results
     for dimension in comparison.dimensions:
-        horizon = int(results.runs["evaluations"][results.runs["dimension"] == dimension].max())
+        horizon = int(results.runs.loc[results.runs["dimension"] == dimension, "evaluations"].max())
         records = {label: comparison.records(label, dimension) for label in comparison.ranked}
         records |= {label: results.records(label, dimension) for label in comparison.imported}
         curves[dimension] = {

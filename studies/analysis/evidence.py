@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from .comparison import Comparison
-from .statistics import can_succeed
+from .statistics import ALPHA, bootstrap_interval, can_succeed
 
 Measure = Literal["error", "evaluations", "wins"]
 ERROR_DECADES_PER_EFFORT_DECADE = 10
@@ -52,6 +52,15 @@ class Evidence:
         ours, theirs = self._losses[first], self._losses[second]
         by_case = _signs(ours, theirs) if self.measure == "wins" else theirs - ours
         return self.by_unit(by_case, dimension)
+
+    def interval(self, gaps: np.ndarray) -> tuple[float, float]:
+        """A 95% interval of the mean gap."""
+        low, high = bootstrap_interval(gaps)
+        if self.measure == "wins" and not np.isnan(low) and abs(gaps.mean()) == 1:
+            # Resampling a clean sweep shows no doubt at all, so take Clopper and Pearson's bound.
+            bound = 2 * (ALPHA / 2) ** (1 / len(gaps)) - 1
+            return (bound, 1.0) if low > 0 else (-1.0, -bound)
+        return low, high
 
     def net_wins(self, first: str, second: str, dimension: int | None = None) -> np.ndarray:
         """In each unit, the share of paired runs that `first` wins, less the share that it loses."""

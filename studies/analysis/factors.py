@@ -10,7 +10,6 @@ import pandas as pd
 from ..manifest import Entry
 from .comparison import Comparison
 from .evidence import Evidence
-from .statistics import bootstrap_interval
 
 COLUMNS = ["family", "factor", "level", "against", "pairs", "mean_rank", "effect", "low", "high"]
 
@@ -46,7 +45,7 @@ def _levels(
         effect = (np.nan, np.nan, np.nan)
         if pairs and level != first:
             gaps = np.mean([evidence.gaps(*pair) for pair in pairs], axis=0)
-            effect = (gaps.mean(), *bootstrap_interval(gaps))
+            effect = (gaps.mean(), *evidence.interval(gaps))
         yield level, first, len(pairs), mean_ranks[list(at_level.values())].mean(), *effect
 
 

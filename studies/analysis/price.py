@@ -40,7 +40,7 @@ def worth_against(comparison: Comparison, models: Sequence[str], baseline: str) 
             needed = _needs(record, base, comparison.manifest.maximise)
             needs[case, model] = needed, _needs(base, record, comparison.manifest.maximise), spent - needed
     medians = np.quantile(needs, 0.5, axis=0, method="lower").tolist()
-    costs = comparison.by_case("cost_usd").mean(skipna=False)
+    costs = comparison.by_case("cost_usd").mean(skipna=False).to_dict()
     return [
         Worth(model, baseline, *row, cost_per_run=costs[model]) for model, row in zip(models, medians, strict=True)
     ]
@@ -56,4 +56,4 @@ def _needs(runner: Record, other: Record, maximise: bool) -> float:
         return runner.hit or np.inf
     curve, goal = runner.trajectory, other.trajectory.best[-1]
     reached = curve.best >= goal if maximise else curve.best <= goal
-    return curve.evaluations[reached.argmax()] if reached[-1] else np.inf
+    return float(curve.evaluations[reached.argmax()]) if reached[-1] else np.inf

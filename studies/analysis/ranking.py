@@ -1,5 +1,7 @@
 """The table of standings."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -23,7 +25,7 @@ def standings(results: Results) -> pd.DataFrame:
 def standings_of(comparison: Comparison) -> pd.DataFrame:
     runs, apart = comparison.results.runs, [*comparison.fell_back, *comparison.imported]
     labels = pd.Index([*comparison.order, *apart], name="controller")
-    finished = runs.groupby("controller")
+    finished: Any = runs.groupby("controller")
     judged = pd.concat([comparison.runs, runs.loc[runs["controller"].isin(apart)]])
     tuned = {entry.label: entry.tuned.runs for entry in comparison.manifest.entries if entry.tuned}
     ranked = labels.isin(comparison.ranked) & (len(comparison.cases) > 0)
@@ -47,5 +49,5 @@ def running_times(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """The share of runs `solved`, and `ert`: the evaluations spent for each solved run, infinite if none was."""
     runs = runs.loc[runs["error"].notna()]
     effort = runs[by].assign(solved=runs["hit"].notna(), ert=runs["hit"].fillna(runs["evaluations"]).astype(float))
-    means = effort.groupby(by).mean()
+    means: Any = effort.groupby(by).mean()
     return means.assign(ert=means["ert"] / means["solved"])

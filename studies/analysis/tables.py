@@ -31,7 +31,7 @@ class Table:
         return list(self.values.columns)
 
     def rows(self) -> list[list[str]]:
-        shown = [list(map(self.formats.get(heading, str), column)) for heading, column in self.values.items()]
+        shown = [list(map(self.formats.get(heading, str), self.values[heading])) for heading in self.headings]
         return [list(row) for row in zip(*shown, strict=True)]
 
 
@@ -59,7 +59,7 @@ def ranking_table(comparison: Comparison) -> Table:
             columns["Expected evaluations"] = table["ert"], as_number()
     elif len(comparison.cases.droplevel("repetition").unique()) == 1:
         median = comparison.by_case("best").quantile(0.5, interpolation="nearest")
-        columns["Median best"] = median.reindex(table.index), as_number(".6g")
+        columns["Median best"] = median.reindex(table.index), as_number(".10g")
     columns["Rating"] = table["rating"], as_number(".0f")
     if (table["kind"] == "model").any():
         columns["Calls"] = table["calls"], as_number()

@@ -14,8 +14,8 @@ from .evidence import Evidence
 from .outsiders import beside_imported
 from .price import Worth, worth_against
 from .spec import BEST_CLASSICAL
-from .statistics import FEWEST_UNITS, can_succeed
-from .wording import by_how_much, counted, dollars, listed
+from .statistics import ALPHA, FEWEST_UNITS, can_succeed
+from .wording import by_how_much, counted, dollars, listed, p_value
 
 _VERBS = {
     "better": "beats",
@@ -120,6 +120,8 @@ class Verdict:
         comparison, manifest = self.comparison, self.comparison.manifest
         if comparison.results.cut_short:
             yield f"Runs are judged as they stood after {counted(max(manifest.budgets.values()), 'evaluation')}."
+            if any(entry.tuned for entry in manifest.entries):
+                yield "Tuning was for the whole budget, and may not suit this one."
         if comparison.ranked and len(comparison.cases) < manifest.runs_per_entry:
             yield (
                 f"The study is unfinished: it is ranked on the {len(comparison.cases):,} of "
@@ -155,14 +157,16 @@ class Verdict:
             yield f"No controller stands out: {leader} {_outcomes(against)}, within the margin."
         else:
             yield f"No controller is shown to be best. {leader} ranks first: it {_outcomes(against)}."
-        how_much = by_how_much(against[0], self.evidence.measure)
-        yield f"Next in rank is {against[0].second}. Against it, {leader} {how_much}."
+        yield f"Next in rank is {against[0].second}. Against it, {leader} {self._size(against[0])}."
 
     def _planned(self) -> Iterator[str]:
         """The planned contrasts, unless they are all pairs, which the lead sums up."""
         if not self._models and self.comparison.manifest.analysis.contrasts is None:
             return
         planned = self._overall.loc[self._overall["role"] == "planned"]
+        best = self.comparison.manifest.best_classical
+        if self._models and best in planned[["first", "second"]].to_numpy():
+            yield f"The baseline is {best}, which did best of the classical controllers on the training problems."
         if not self._models and len(planned) > _MOST_SPELT_OUT:  # the lead has summed up the leader's
             planned = planned.loc[(planned[["first", "second"]] != self.comparison.leader).all(axis="columns")]
         if len(planned) <= _MOST_SPELT_OUT:
@@ -171,7 +175,7 @@ class Verdict:
         side = min(("first", "second"), key=lambda column: planned[column].nunique())
         for label, group in planned.groupby(side, sort=False):
             tests = list(from_side_of(str(label), group).itertuples())
-            yield f"{self._named(str(label))} {_outcomes(tests)}."
+            yield f"{label} {_outcomes(tests)}."
 
     def _by_dimension(self) -> Iterator[str]:
         """Differences that show in a dimension but not overall."""
@@ -210,9 +214,12 @@ class Verdict:
         yield from map(_price, better[:_MOST_SPELT_OUT])
         if others := [model for model in self._models if model not in beaten_by]:
             spent = self.comparison.by_case("cost_usd")[others].to_numpy().sum()
-            price = "unknown" if math.isnan(spent) else f"{dollars(spent)} here"
             who, its = (f"{others[0]} is", "its") if len(others) == 1 else (f"{len(others)} models are", "their")
-            yield f"{who} not shown to beat {self.baseline}, so not shown to be worth {its} price ({price})."
+            unproven = f"{who} not shown to beat {self.baseline}"
+            if spent > 0:
+                yield f"{unproven}, so nothing here justifies the {dollars(spent)} that {its} calls cost."
+            else:
+                yield f"{unproven}; {its} calls {'cost nothing' if spent == 0 else 'have no known price'}."
 
     def _bounds(self) -> Iterator[str]:
         leader = self.comparison.leader
@@ -234,12 +241,17 @@ class Verdict:
                 )
 
     def _claim(self, contrast: Any) -> str:
-        how_much = by_how_much(contrast, self.evidence.measure)
-        return f"{contrast.first} {_VERBS[contrast.outcome]} {self._named(contrast.second)}: it {how_much}"
+        p = p_value(contrast.p_holm)
+        adjusted = "" if contrast.outcome == "equivalent" else f" (Holm's p {p if '<' in p else '= ' + p})"
+        return (
+            f"{contrast.first} {_VERBS[contrast.outcome]} {contrast.second}{adjusted}: it {self._size(contrast)}"
+        )
 
-    def _named(self, label: str) -> str:
-        chosen = self._models and label == self.comparison.manifest.best_classical
-        return f"{label} (the best classical controller in training)" if chosen else label
+    def _size(self, contrast: Any) -> str:
+        """An interval can exclude zero on the strength of a few functions, which the test does not accept."""
+        uneven = contrast.p >= ALPHA and (contrast.low > 0 or contrast.high < 0)
+        caution = f", but not consistently across {self.evidence.unit}s" if uneven else ""
+        return by_how_much(contrast, self.evidence.measure) + caution
 
 
 def _outcomes(contrasts: list[Any]) -> str:

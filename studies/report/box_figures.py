@@ -11,7 +11,18 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
-from .drawing import FAINT, INK, add_legend, legend_height, new_figure, panels, shortened, show_counts, show_powers
+from .drawing import (
+    FAINT,
+    INK,
+    add_legend,
+    drawable,
+    legend_height,
+    new_figure,
+    panels,
+    shortened,
+    show_counts,
+    show_powers,
+)
 from .subject import Subject
 
 _FILLS = (0.85, 0.0, 0.3, 0.55)  # for each turn of the palette
@@ -33,7 +44,7 @@ def times_to_target(subject: Subject) -> Figure:
     spent = comparison.by_case("hit").fillna(comparison.by_case("budget"))
     if len(comparison.functions) == 1:
         return _box_figure(subject, spent, "Evaluations", comparison.functions)
-    return _box_figure(subject, spent.apply(np.log10), "Evaluations", [])
+    return _box_figure(subject, pd.DataFrame(np.log10(spent)), "Evaluations", [])
 
 
 def _box_figure(subject: Subject, values: pd.DataFrame, name: str, linear: list[int]) -> Figure:
@@ -50,7 +61,7 @@ def _box_figure(subject: Subject, values: pd.DataFrame, name: str, linear: list[
     grid = panels(figure, [f"f{function}" for function in functions], columns)
     for axes, (function, runs) in zip(grid, values.groupby("function"), strict=True):
         offsets = (np.arange(len(labels)) - (len(labels) - 1) / 2) * 0.8 / len(labels)
-        groups = [(dimensions.index(dimension), group) for dimension, group in runs[labels].groupby("dimension")]
+        groups = [(dimensions.index(int(str(d))), group) for d, group in runs.loc[:, labels].groupby("dimension")]
         places = np.concatenate([place + offsets for place, _ in groups])
         quartiles = np.vstack([_quartiles(group) for _, group in groups])
         _draw_boxes(
@@ -79,7 +90,7 @@ def _labelled_boxes(subject: Subject, values: pd.DataFrame, name: str, linear: b
     labels, dimensions = subject.comparison.order[::-1], subject.comparison.dimensions
     figure = new_figure(math.ceil(len(dimensions) / 3) * (0.9 + 0.24 * len(labels)))
     grid = panels(figure, [f"{d}-D" for d in dimensions], name_single=subject.has_several_settings)
-    for k, (axes, (_, runs)) in enumerate(zip(grid, values[labels].groupby("dimension"), strict=True)):
+    for k, (axes, (_, runs)) in enumerate(zip(grid, values.loc[:, labels].groupby("dimension"), strict=True)):
         _draw_boxes(subject, axes, labels, np.arange(len(labels)), _quartiles(runs), 0.3, upright=False)
         named = [] if k % 3 else labels
         axes.set_yticks(range(len(named)), list(map(shortened, named)))
@@ -95,11 +106,11 @@ def _labelled_boxes(subject: Subject, values: pd.DataFrame, name: str, linear: b
 
 
 def _quartiles(runs: pd.DataFrame) -> np.ndarray:
-    """[controller, 5], from least to greatest. Values that are not finite have no place on an axis."""
-    values = runs.to_numpy()
+    """[controller, 5], from least to greatest."""
+    values = drawable(runs.to_numpy())
     if np.isfinite(values).all():
         return np.quantile(values, np.linspace(0, 1, 5), axis=0).T
-    return runs.where(np.isfinite(values)).quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy().T
+    return pd.DataFrame(values).quantile([0, 0.25, 0.5, 0.75, 1]).to_numpy().T
 
 
 def _fill(subject: Subject, label: str) -> tuple[float, float, float, float]:

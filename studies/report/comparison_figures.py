@@ -35,7 +35,7 @@ def shown_contrasts(subject: Subject) -> pd.DataFrame:
     """All contrasts if they are few. Otherwise those that were asked for, or else the leader's."""
     contrasts, leader = subject.verdict.contrasts, subject.comparison.leader
     choices = (contrasts, contrasts.loc[contrasts["role"].isin(["planned", "bound"])])
-    few = (choice for choice in choices if choice["dimension"].isna().sum() <= _MOST_CONTRASTS)
+    few = (choice for choice in choices if choice["dimension"].isna().to_numpy().sum() <= _MOST_CONTRASTS)
     return next(few, contrasts.loc[(contrasts["first"] == leader) | (contrasts["second"] == leader)])
 
 
@@ -138,7 +138,7 @@ def critical_differences(subject: Subject, ranks: pd.DataFrame, join_all: bool) 
 def quality_and_cost(subject: Subject) -> Figure:
     """Against dollars, or against tokens unless every model has a price and some of them cost anything."""
     comparison, looks, baseline = subject.comparison, subject.looks, subject.verdict.baseline
-    models, ranks = looks.in_study_order(of_kind(comparison, "model")), comparison.ranks.mean()
+    models, ranks = looks.in_study_order(of_kind(comparison, "model")), comparison.ranks.mean().to_dict()
     cost = comparison.by_case("cost_usd")[models].mean(skipna=False)
     priced = bool(cost.notna().all() and cost.any())
     if not priced:

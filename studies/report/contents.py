@@ -123,7 +123,7 @@ def _head_to_head(subject: Subject) -> Iterator[Part | None]:
 def _factors(subject: Subject) -> Iterator[Part | None]:
     yield result_tables.invariance(subject)
     effects = factor_effects(subject.comparison, subject.evidence)
-    if effects["effect"].notna().any():
+    if effects["effect"].notna().to_numpy().any():
         caption = "Effects of the factors. Each level against the first, other factors equal, with 95% intervals."
         yield Plot("factors", caption, partial(comparison_figures.factor_intervals, subject, effects))
         yield _folded(result_tables.factors(subject, effects), unless_short=True)
@@ -183,9 +183,7 @@ def _imported(subject: Subject) -> Iterator[Part | None]:
     for number, label in enumerate(subject.comparison.imported, 1):
         name = _file_name("imported", number, label)
         yield result_tables.imported(subject, label, name)
-        if (shared := shared_problems(subject.comparison, label)).groupby("controller")[
-            "error"
-        ].count().all() and len(shared):
+        if shared_problems(subject.comparison, label)["error"].notna().to_numpy().any():
             caption = f"Convergence on the shared problems. Only those that {label} also ran."
             yield Plot(name, caption, partial(curve_figures.beside_imported, subject, label))
 

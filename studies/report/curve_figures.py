@@ -18,6 +18,7 @@ from .drawing import (
     FAINT,
     MUTED,
     add_legend,
+    drawable,
     legend_height,
     new_figure,
     panels,
@@ -58,7 +59,8 @@ def best_values(subject: Subject) -> Figure:
             problem = next(problems)
             title = f"{dimension}-D" if subject.manifest.suite == "own" else f"f{function}, {dimension}-D"
             lines[title] = {
-                label: (curves[label].evaluations, curves[label].best[problem]) for label in subject.labels
+                label: (curves[label].evaluations, drawable(curves[label].best[problem]))
+                for label in subject.labels
             }
     return _line_figure(subject, lines, "Evaluations", "Best value", lambda axes: show_counts(axes.xaxis))
 

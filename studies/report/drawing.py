@@ -37,6 +37,11 @@ def shortened(text: str, longest: int = _LONGEST_LABEL) -> str:
     return text.replace("$", r"\$") if mpl.rcParams["text.parse_math"] else text
 
 
+def drawable(values: np.ndarray) -> np.ndarray:
+    """NaN in place of what no axis can hold, such as infinity or the largest float as a penalty."""
+    return np.where(np.abs(values) < 1e300, values, np.nan)
+
+
 class Looks:
     """How each controller is drawn. Where a large study repeats a colour, the line and the marker change."""
 
@@ -122,7 +127,7 @@ def show_powers(axis: Axis, ticks: int = 5) -> None:
 
 
 def _power(exponent: float, low: float, high: float) -> str:
-    if max(abs(low), abs(high)) > 3.5 and abs(high - low) >= 2:
+    if abs(exponent) > 3.5 and abs(high - low) >= 2:
         whole = str(round(exponent))
         typeset = mpl.rcParams["text.parse_math"] or mpl.rcParams["text.usetex"]
         return f"$10^{{{whole}}}$" if typeset else "10" + whole.translate(_SUPERSCRIPTS)

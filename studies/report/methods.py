@@ -74,6 +74,10 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
             answered = f", served as {listed(served[entry.label])}" if served.get(entry.label) else ""
             shown = {name: parameters[name] for name in ("prompt", "period", "blind") if parameters.get(name)}
             yield f"{entry.label} asked the model {model}{answered} ({values(shown)})."
+    if any(
+        entry.kind == "model" and entry.flat_parameters().get("model") == "local" for entry in manifest.entries
+    ):
+        yield "The embedded model is very small, and its results are no evidence about large models."
     tuned = {entry.label: entry.tuned for entry in manifest.entries if entry.tuned}
     if tuned:
         instances = sorted({instance for t in tuned.values() for race in t.races for instance in race.instances})

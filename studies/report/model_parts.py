@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 from ...platform.calls import FALLBACKS, STATUSES, Call
 from ...platform.runs import Case
@@ -43,7 +44,8 @@ def model_labels(subject: Subject) -> list[str]:
 def calls(subject: Subject) -> Table:
     labels, runs = model_labels(subject), subject.results.runs
     counts = ["calls", *STATUSES, "input_tokens", "output_tokens"]
-    totals = runs.groupby("controller")[[*counts, "cost_usd"]].sum(skipna=False).loc[labels]
+    sums: Any = runs.groupby("controller")[[*counts, "cost_usd"]].sum(skipna=False)
+    totals = sums.loc[labels]
     columns = {name.replace("_", " ").capitalize(): (totals[name], as_number()) for name in counts}
     caption = "How calls ended. A clamped decision is used; an unparsed, truncated or refused one is a fallback."
     return table_of("calls", caption, {"Controller": labels, **columns, "Cost": (totals["cost_usd"], dollars)})

@@ -22,7 +22,7 @@ _EFFECT_NAMES = {"error": "Error ratio", "evaluations": "Evaluations ratio", "wi
 
 def contrasts(subject: Subject, rows: pd.DataFrame, name: str, caption: str) -> Table:
     columns: dict[str, Any] = {"First": rows["first"], "Second": rows["second"], "Role": rows["role"]}
-    if rows["dimension"].notna().any():
+    if rows["dimension"].notna().to_numpy().any():
         columns["Dimension"] = rows["dimension"], _COUNT
     if subject.evidence.measure != "wins":
         columns["Won"] = rows["won"], _SHARE
@@ -187,7 +187,7 @@ def imported(subject: Subject, label: str, name: str) -> Table | None:
         "Won against it": (table["won"].where(table.index != label), _SHARE),
     }
     caption = (
-        f"Beside {label}. At this study's budget, on the {counted(table['problems'].max(), 'problem')} "
+        f"Beside {label}. At this study's budget, on the {counted(table.at[label, 'problems'], 'problem')} "
         "that both ran. Its runs are not paired with ours, so wins are over all pairs of runs, and are not tested."
     )
     return table_of(name, caption, columns)

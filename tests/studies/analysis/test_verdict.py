@@ -52,7 +52,7 @@ def test_each_outcome_with_its_size():
     assert found.winner is None
     assert overall(found)["good", "bad"].effect == pytest.approx(1, abs=0.03)
     assert re.search(
-        r"good beats bad: it wins 100% of the paired runs and ends with 0.(09|10)\d* times", str(found)
+        r"good beats bad .*: it wins 100% of the paired runs and ends with 0.(09|10)\d* times", str(found)
     )
     assert overall(verdict(shifted({"a": 0, "b": 0}, noise=3))).popitem()[1].outcome == "inconclusive"
 
@@ -103,7 +103,8 @@ def test_a_model_meets_the_baseline_chosen_in_training_its_controls_and_the_refe
     roles = {pair[1]: row.role for pair, row in overall(found).items() if pair[0] == "llm"}
     assert roles == {"trained": "planned", "blind": "control", "decay": "control", "cma": "reference"}
     assert found.winner == "cma"
-    assert "llm loses to trained (the best classical controller in training)" in str(found)
+    assert "The baseline is trained" in str(found)
+    assert "llm loses to trained (Holm's p < 0.001)" in str(found)
 
 
 @settings(max_examples=5)
@@ -134,7 +135,7 @@ def test_without_an_optimum_only_wins_count():
     controllers = {"tiny": {"type": "constant", "value": 1e-6}, "one-fifth": {}}
     results = run(study(problems=problems, repetitions=8, controllers=controllers)).results
     assert verdict(results).winner == "one-fifth"
-    assert "one-fifth wins 100% of the paired runs (95% interval 100% to 100%)" in str(verdict(results))
+    assert "one-fifth wins 100% of the paired runs (95% interval 63% to 100%)" in str(verdict(results))
     assert standings(results)["mean_log_error"].isna().all()
 
 

@@ -1,0 +1,38 @@
+"""How often the verdict finds a difference that is not there, and one that is."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from evosteer.studies.analysis.verdict import verdict
+from tests.studies.analysis.made_up import equally_good
+from tests.support import run, study
+
+STUDIES, SEEDS = 400, 20
+
+
+def false_findings(controllers: int, functions: int) -> None:
+    found = []
+    for seed in range(STUDIES):
+        concluded = verdict(equally_good(seed, controllers, functions))
+        claims = concluded.contrasts[concluded.contrasts["outcome"].isin(["better", "worse"])]
+        found.append([concluded.winner is not None, claims["dimension"].isna().any(), len(claims) > 0])
+    winner, overall, anywhere = np.mean(found, axis=0)
+    print(
+        f"{controllers} equally good controllers on {functions} functions, {STUDIES} studies: a winner in "
+        f"{winner:.1%} (target 8%), any difference overall in {overall:.1%}, or in any dimension {anywhere:.1%}"
+    )
+
+
+def true_findings() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        studies = (study(seed=s, budget=1000, repetitions=10, problems={"dimensions": 30}) for s in range(SEEDS))
+        winners = [verdict(run(tables, Path(folder)).results).winner for tables in studies]
+    print(f"one-fifth beats constant in 30-D with {winners.count('one-fifth')} of {SEEDS} seeds")
+
+
+if __name__ == "__main__":
+    for design in (2, 24), (4, 24), (2, 10):
+        false_findings(*design)
+    true_findings()

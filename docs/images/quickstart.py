@@ -1,0 +1,18 @@
+"""Draws quickstart.png from the quickstart study in ./mlruns, or in the store given as an argument."""
+
+import sys
+from pathlib import Path
+
+import matplotlib.style
+
+from evosteer.studies.report.curve_figures import convergence
+from evosteer.studies.report.page import STYLE
+from evosteer.studies.report.subject import Subject
+from evosteer.studies.results import Results
+from evosteer.tracking.store import Store
+
+results = Results.load(Store(sys.argv[1] if len(sys.argv) > 1 else "mlruns"), "quickstart")
+with matplotlib.style.context(["default", STYLE, {"font.size": 9.5, "lines.linewidth": 1.9}]):
+    figure = convergence(Subject(results))
+    figure.axes[0].set_ylabel("Error (geometric mean)")
+    figure.savefig(Path(__file__).with_suffix(".png"), dpi=160, pil_kwargs={"optimize": True})
