@@ -34,15 +34,14 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
     """The whole output is TOML to paste: a table for each winner, under a comment on its race."""
     for contestant, tuned in _tuned(contestants):
         section = contestant.place.partition(".")[0]
-        written = {unicodedata.normalize("NFC", key): t for key, t in plan.table[section].items()}[
-            contestant.family
-        ]
+        tables = {unicodedata.normalize("NFC", label): table for label, table in plan.table[section].items()}
         fixed = {"type": contestant.family} if section == "controllers" else {}
-        fixed |= {key: value for key, value in written.items() if key not in ("tune", "vary")}
+        fixed |= {key: value for key, value in tables[contestant.family].items() if key not in ("tune", "vary")}
         for race in tuned.races:
             label = f"{contestant.label} ({_place(race)})" if tuned.races[1:] else contestant.label
             print(f"# {label}: the best of {len(race.candidates):,} candidates; {race.survivors:,} survived.")
             print(f"# {race.runs:,} runs on {race.blocks:,} blocks; the race stopped because {race.reason}.")
+            print(f"# Its Optuna journal is in the store, under races/{race.key}.")
             print(tomli_w.dumps({section: {label: {**fixed, **contestant.factors, **race.best}}}))
 
 
