@@ -8,6 +8,7 @@ from functools import cache
 
 import numpy as np
 import optuna
+from threadpoolctl import threadpool_limits
 
 from ...platform.batching import work
 from ...platform.errors import EvosteerError
@@ -35,7 +36,8 @@ def host_races(races: Sequence[RacePlan], bench: Workbench) -> None:
     threads = ThreadPoolExecutor(2 * bench.workers.slots if bench.workers.slots > 1 else 1)
     try:
         each = threads.map if bench.workers.slots > 1 and len(races) > 1 else map
-        failures = [failure for failure in each(host.finish, races) if failure]
+        with threadpool_limits(1):  # the sampler's matrices are small, and the cores are the workers'
+            failures = [failure for failure in each(host.finish, races) if failure]
     except BaseException:
         host.abandoned.set()
         bench.models.stop()
