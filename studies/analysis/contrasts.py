@@ -39,10 +39,15 @@ def planned_pairs(comparison: Comparison) -> list[Pair]:
     if asked is not None:
         pairs = [(best if a == BEST_CLASSICAL else a, best if b == BEST_CLASSICAL else b) for a, b in asked]
         return _new([(a, b) for a, b in pairs if a in comparison.ranked and b in comparison.ranked and a and b])
-    # Without a choice made in training, choosing a baseline by these runs would bias the test. So take them all.
+    rivals = [label for label in comparison.order if label in comparison.rivals]
+    return _against_baselines(comparison) or list(combinations(rivals, 2))
+
+
+def _against_baselines(comparison: Comparison) -> list[Pair]:
+    """Without a choice made in training, choosing a baseline by these runs would bias the test. So take all."""
+    best = comparison.manifest.best_classical
     baselines = [best] if best and best in comparison.ranked else of_kind(comparison, "classical")
-    pairs = list(product(of_kind(comparison, "model"), baselines))
-    return pairs or list(combinations([label for label in comparison.order if label in comparison.rivals], 2))
+    return list(product(of_kind(comparison, "model"), baselines))
 
 
 def of_kind(comparison: Comparison, kind: str) -> list[str]:
@@ -73,6 +78,7 @@ def run_contrasts(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
     models, leader = of_kind(comparison, "model"), comparison.leader
     families: dict[str, Iterable[Pair]] = {
         "planned": planned_pairs(comparison),
+        "baseline": _against_baselines(comparison),
         "control": [(model, control) for model in models for control in controls_of(comparison, model)],
         "reference": product(models, of_kind(comparison, "reference")),
         "bound": [(oracle, leader) for oracle in of_kind(comparison, "oracle") if leader],

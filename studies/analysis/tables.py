@@ -9,7 +9,7 @@ import pandas as pd
 
 from .comparison import Comparison
 from .ranking import standings_of
-from .wording import NOTHING, counted, dollars, number, statuses
+from .wording import counted, dollars, number, statuses
 
 Format = Callable[[Any], str]
 
@@ -67,7 +67,7 @@ def ranking_table(comparison: Comparison) -> Table:
         columns["Cost"] = table["cost_usd"], dollars
     notes = [_notes(comparison, str(label), row) for label, row in table.iterrows()]
     if any(notes):
-        columns["Notes"] = [note or NOTHING for note in notes]
+        columns["Notes"] = notes
     paired = counted(len(comparison.cases), "paired run")
     caption = f"Standings. Controllers by mean rank over {paired}; lower is better."
     return table_of("ranking", caption, columns)
@@ -79,7 +79,7 @@ def _notes(comparison: Comparison, label: str, row: pd.Series) -> str:
         "not ranked: mostly fell back" if label in comparison.fell_back else "",
         {"oracle": "a bound, not a rival", "reference": "reference optimiser"}.get(entry.kind, ""),
         "best classical in training" if label == comparison.manifest.best_classical else "",
-        f"tuned: {entry.tuned.effort}" if entry.tuned else "",
+        f"tuned with {entry.tuned.effort}" if entry.tuned else "",
         statuses(row),
     ]
     return "; ".join(filter(None, notes))

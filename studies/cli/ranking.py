@@ -8,8 +8,8 @@ from rich.console import Console
 from rich.table import Table
 
 from ...platform.calls import STATUSES
+from ..analysis import tables
 from ..analysis.ranking import standings
-from ..analysis.tables import ranking_table
 from ..results import Results
 
 _WIDEST_SENTENCE = 110
@@ -30,19 +30,29 @@ def print_results(results: Results) -> None:
     for sentence in found.sentences:
         console.print(sentence, style=styles.get(sentence), width=width)
 
-    ranking = ranking_table(found.comparison)
+    ranking = tables.ranking_table(found.comparison)
+    if not ranking.values.empty:
+        _print_ranking(console, ranking)
+
+
+def _print_ranking(console: Console, ranking: tables.Table) -> None:
+    """Where the terminal is narrow, headings take two lines and the notes go below."""
+    columns = dict(zip(ranking.headings, zip(*ranking.rows(), strict=True), strict=True))
+    narrow = sum(2 + max(map(len, [heading, *cells])) for heading, cells in columns.items()) > console.width
+    notes = columns.pop("Notes", ()) if narrow else ()
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    rows = ranking.rows()
-    for k, heading in enumerate(ranking.headings):
+    for heading in columns:
         if heading in ranking.formats:
-            widest = max(map(len, [*heading.rsplit(maxsplit=1), *(row[k] for row in rows)]))
-            table.add_column(heading, justify="right", min_width=widest, width=widest if width else None)
+            table.add_column(
+                "\n".join(heading.rsplit(maxsplit=1)) if narrow else heading, justify="right", no_wrap=True
+            )
         else:
             table.add_column(heading, overflow="fold")
-    for row in rows:
+    for row in zip(*columns.values(), strict=True):
         table.add_row(*row)
-    if rows:
-        console.print("", table)
+    console.print("", table)
+    if remarks := [f"{label}: {note}" for label, note in zip(columns["Controller"], notes, strict=False) if note]:
+        console.print("", *remarks, sep="\n", style="dim")
 
 
 def controllers_json(results: Results) -> list[dict[str, Any]]:

@@ -57,7 +57,7 @@ def worth(subject: Subject) -> Table | None:
         return None
 
     def evaluations(count: float) -> str:
-        return "never" if math.isinf(count) else number(count)
+        return "not reached" if math.isinf(count) else number(count)
 
     columns = {
         "Controller": [row.model for row in rows],

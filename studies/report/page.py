@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from functools import partial
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any, NamedTuple
 import matplotlib.style
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ..analysis.tables import Table
 from .contents import Plot, sections, title_of
@@ -18,6 +21,7 @@ from .methods import summary
 from .subject import Subject
 
 STYLE = {
+    "figure.dpi": 72,
     "font.size": 8.5,
     "text.color": INK,
     "text.parse_math": False,
@@ -42,13 +46,14 @@ STYLE = {
     "svg.hashsalt": "evosteer",
 }
 _NAMING = ("Controller", "First", "Second")
+_PATH, _NEEDLESS_DIGITS = re.compile(r'<path d="[^"]*"'), re.compile(r"(?<=\.\d\d)\d+")
 _NO_METADATA = dict.fromkeys(["Creator", "Date", "Format", "Type"])
 
 
 class Cell(NamedTuple):
     text: str
     kind: str
-    colour: str | None
+    names_controller: bool
     shade: str | None
 
 
@@ -71,7 +76,7 @@ def render(subject: Subject, stamp: str) -> str:
             summary=summary(subject.manifest),
             verdict=subject.verdict,
             sections=sections(subject),
-            colours=subject.looks.colours,
+            looks=subject.looks,
             version=subject.manifest.versions.get("evosteer", ""),
         )
     return stamp + page
@@ -80,8 +85,12 @@ def render(subject: Subject, stamp: str) -> str:
 def _svg(plot: Plot) -> Markup:
     """Matplotlib escapes the text in it."""
     buffer, figure = io.StringIO(), plot.draw()
+    FigureCanvasSVG(figure)
+    ConstrainedLayoutEngine().execute(figure)
+    figure.set_layout_engine(None)  # or saving would draw it twice
     figure.savefig(buffer, format="svg", metadata=_NO_METADATA)
     svg = buffer.getvalue()
+    svg = _PATH.sub(lambda path: _NEEDLESS_DIGITS.sub("", path[0]), svg)
     return Markup(svg[svg.index("<svg") :])
 
 
@@ -96,7 +105,7 @@ def _cells(subject: Subject, table: Table) -> list[list[Cell]]:
                 else text
                 if heading == "Outcome"
                 else heading.lower().split()[0],
-                subject.looks.colours.get(text) if heading in _NAMING else None,
+                heading in _NAMING and text in subject.looks.colours,
                 _shade(shades[heading][row]) if heading in shades else None,
             )
             for heading, text in zip(table.headings, texts, strict=True)

@@ -103,6 +103,8 @@ def test_a_model_meets_the_baseline_chosen_in_training_its_controls_and_the_refe
     roles = {pair[1]: row.role for pair, row in overall(found).items() if pair[0] == "llm"}
     assert roles == {"trained": "planned", "blind": "control", "decay": "control", "cma": "reference"}
     assert found.winner == "cma"
+    other_plans = verdict(shifted(shifts, entries=entries, best_classical="trained", contrasts=[("llm", "blind")]))
+    assert overall(other_plans)["llm", "trained"].role == "baseline"
     assert "The baseline is trained" in str(found)
     assert "llm loses to trained (Holm's p < 0.001)" in str(found)
 

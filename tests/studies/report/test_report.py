@@ -156,5 +156,5 @@ def test_tuning_effort_stands_beside_the_result():
     controllers = {"constant": {"tune": {"value": [0.001, 0.1, 1]}}, "one-fifth": {}}
     results = run(study(problems=studies.ONE_PROBLEM, controllers=controllers)).results
     notes = tables(results)["ranking"].values.set_index("Controller")["Notes"]
-    assert f"tuned: {results.manifest.entry('constant').tuned.effort}" in notes["constant"]
+    assert f"tuned with {results.manifest.entry('constant').tuned.effort}" in notes["constant"]
     assert "race-1-constant" in figures(results)
