@@ -67,8 +67,8 @@ class Controller(Parameters, ABC):
 
     @classmethod
     @abstractmethod
-    def steer(cls, rows: Sequence[Self], context: Context) -> Steering:
-        """Start steering a batch. `rows` holds each run's resolved parameters."""
+    def steer(cls, rows: Sequence[Any], context: Context) -> Steering:
+        """Start steering a batch. `rows` holds each run's resolved controller, of this class."""
 
     @classmethod
     def from_study(cls, table: Mapping[str, Any], folder: Path) -> Self:

@@ -47,7 +47,7 @@ class Evaluator:
             cost[rows] = evaluate(points[rows].tolist())  # ioh reads lists faster than arrays
         if self._single_functions:
             rows = self._single_rows
-            cost[rows] = list(map(call, self._single_functions, points[rows].tolist()))
+            cost[rows] = list(map(call, self._single_functions, points[rows].tolist()))  # pyright: ignore[reportArgumentType]
         _values_to_costs(cost, self._sign, self.live)
 
 

@@ -15,6 +15,7 @@ def work_left(plan: Plan, only: Sequence[str], store: Store) -> tuple[dict[str, 
     """The figures as JSON content, and the estimate of spending as text."""
     plan = recall_tuning(plan, store)
     contestants = plan.select(only)
+    spending, text = estimate(plan, contestants, store)
     rows = [
         {
             "name": contestant.label,
@@ -26,5 +27,4 @@ def work_left(plan: Plan, only: Sequence[str], store: Store) -> tuple[dict[str, 
     ]
     totals = {key: sum(row[key] for row in rows) for key in COUNTS}
     selection = 0 if plan.best_classical or only else most_selection_runs(plan)
-    spending, text = estimate(plan, contestants, store)
     return {"study": plan.name, **totals, "selection_runs": selection, **spending, "controllers": rows}, text

@@ -2,9 +2,9 @@
 
 import dataclasses
 import json
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Sequence
-from os.path import commonprefix
 from pathlib import Path
 from typing import Any
 
@@ -118,10 +118,14 @@ def _encode_calls(calls: Sequence[Call]) -> str:
     entries, previous = [], ""
     for call in calls:
         prompt = json.dumps(call.messages)
-        shared = len(commonprefix([previous, prompt]))  # noqa: RUF071
+        shared = _shared_length(previous, prompt)
         entries.append({**vars(call), "messages": [shared, prompt[shared:]]})
         previous = prompt
     return json.dumps(entries)
+
+
+def _shared_length(first: str, second: str) -> int:
+    return bisect_left(range(len(first)), True, key=lambda last: not second.startswith(first[: last + 1]))
 
 
 def _decode_calls(text: str) -> list[Call]:

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import Field
 
 from ...platform import limits
-from ...platform.controller import Context, Space, Steering, column
+from ...platform.controller import Context, Controller, Space, Steering, column
 from ...platform.errors import InputError
 from ...platform.knobs import Arena, StepSize
 from ...platform.parameters import AnyCase, Count, Fraction, NonNegative, Positive
@@ -40,7 +40,7 @@ class Adaptive(ArmController):
 
     @classmethod
     @abstractmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection: ...
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection: ...
 
     @property
     def ranks_rewards(self) -> bool:
@@ -107,7 +107,7 @@ class ProbabilityMatching(Adaptive):
         return resolved
 
     @classmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection:
         return selection.ProbabilityMatching(credit.values.shape[1], column(rows, "alpha"), column(rows, "p_min"))
 
 
@@ -125,7 +125,7 @@ class AdaptivePursuit(ProbabilityMatching):
     """How fast the chances move."""
 
     @classmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection:
         alpha, beta, p_min = (column(rows, name) for name in ("alpha", "beta", "p_min"))
         tie_draws = context.streams.uniform("pursuit", 1)
         return selection.AdaptivePursuit(credit.values.shape[1], alpha, beta, p_min, tie_draws)
@@ -142,7 +142,7 @@ class Mab(Adaptive):
     """The weight of exploration."""
 
     @classmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection:
         never = np.full(len(rows), np.inf)
         return selection.Bandit(credit.values.shape[1], column(rows, "C"), never, context.live)
 
@@ -158,7 +158,7 @@ class Dmab(Mab):
     """The test's threshold."""
 
     @classmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection:
         return selection.Bandit(credit.values.shape[1], column(rows, "C"), column(rows, "gamma"), context.live)
 
 
@@ -170,5 +170,5 @@ class AucBandit(Mab):
     rule_space: ClassVar[Space] = {"C": {"low": 0.01, "high": 10.0, "log": True}}
 
     @classmethod
-    def rule(cls, rows: Sequence[Self], credit: Credit, context: Context) -> selection.Selection:
+    def rule(cls, rows: Sequence[Controller], credit: Credit, context: Context) -> selection.Selection:
         return selection.UpperConfidence(credit.values, credit.entries, column(rows, "C"), context.live)

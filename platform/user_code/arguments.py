@@ -26,7 +26,7 @@ class Arguments:
         self.declared = {p.name: p for p in named if p.name not in supplied}
         self.required = [name for name, p in self.declared.items() if p.default is p.empty]
         self._takes_any = any(p.kind is p.VAR_KEYWORD for p in listed)
-        self._adapters = {name: TypeAdapter(list[_kind(p)], config=_LENIENT) for name, p in self.declared.items()}
+        self._adapters = {name: _adapter(_kind(p)) for name, p in self.declared.items()}
 
     def validate(self, table: Mapping[str, Any]) -> dict[str, Any]:
         """The table's values in their declared types, and the defaults that a study file could spell."""
@@ -57,6 +57,10 @@ def _kind(parameter: inspect.Parameter) -> Any:
     if parameter.annotation is not parameter.empty and not isinstance(parameter.annotation, str):
         return parameter.annotation
     return {float: float, int: int | float, bool: bool, str: str}.get(type(parameter.default), Any)
+
+
+def _adapter(kind: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(list[kind], config=_LENIENT)  # a dataclass by itself would refuse the config
 
 
 def _is_plain(value: Any) -> bool:

@@ -99,8 +99,8 @@ class _Walk:
             return self._function(value)
         if isinstance(value, type):
             return self._class(value)
-        if hasattr(value, "__wrapped__"):
-            return self.describe(value.__wrapped__, home)
+        if (wrapped := getattr(value, "__wrapped__", None)) is not None:
+            return self.describe(wrapped, home)
         if inspect.isroutine(value) or inspect.isdatadescriptor(value):
             return _library_name(value)
         if self._is_users_class(type(value)):

@@ -11,19 +11,19 @@ from . import bundle, controllers, exchange, mlflow_commands, report, study_file
 
 _INTERRUPTED = 130  # how Typer ends after Ctrl-C
 _STYLE: dict[str, Any] = {
-    "no_args_is_help": True,
     "rich_markup_mode": None,
     "context_settings": {"help_option_names": ["-h", "--help"]},
 }
 app = typer.Typer(
     help="Find out what should steer an evolutionary algorithm: a language model, a rule or a bandit.",
+    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     **_STYLE,
 )
-study = typer.Typer(help="Run studies, and work with their results.", **_STYLE)
+study = typer.Typer(help="Run studies, and work with their results.", no_args_is_help=True, **_STYLE)
 app.add_typer(study, name="study")
-types = typer.Typer(**_STYLE | {"no_args_is_help": False})
+types = typer.Typer(**_STYLE)
 types.callback(invoke_without_command=True)(controllers.list_types)
 types.command()(controllers.check)
 app.add_typer(types, name="controllers")
