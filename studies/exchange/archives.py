@@ -1,6 +1,7 @@
 """Reading folders and archives that came from strangers."""
 
 import gzip
+import os
 import shutil
 import tarfile
 import tempfile
@@ -29,10 +30,11 @@ def is_archive(path: Path) -> bool:
 def inside(folder: Path, relative: str) -> Path:
     """The place in the folder that a stranger's path names, written with either kind of slash."""
     named = PureWindowsPath(relative)
+    path = folder.joinpath(*named.parts)
     plain = relative.isprintable() and len(relative) < _NAME_LENGTH and ":" not in relative
-    if not plain or named.anchor or not folder.joinpath(*named.parts).resolve().is_relative_to(folder.resolve()):
+    if not plain or named.anchor or not Path(os.path.realpath(path)).is_relative_to(folder.resolve()):
         raise InputError(f"the path {relative[:200]!r} does not stay inside its folder")
-    return folder.joinpath(*named.parts)
+    return path
 
 
 def read_small(path: Path, limit: int) -> bytes:
@@ -92,7 +94,7 @@ def _tar_members(archive: Path) -> Iterator[tuple[str, int, IO[bytes] | None]]:
 class _SmallReads(gzip.GzipFile):
     """tarfile reads a header whole, however long it claims to be."""
 
-    def read(self, size: int = -1) -> bytes:
-        if not 0 <= size <= _LARGEST_READ:
+    def read(self, size: int | None = -1) -> bytes:
+        if size is None or not 0 <= size <= _LARGEST_READ:
             raise tarfile.ReadError("a header is too long")
         return super().read(size)

@@ -12,9 +12,10 @@ import numpy as np
 from ...platform import limits
 from ...platform.errors import InputError
 from .archives import inside, read_small
-from .logs import INDEX_BYTES, Log, LoggedRun, blocks
+from .logs import Log, LoggedRun, blocks
 from .scales import Scale
 
+_INDEX_BYTES = 5_000_000
 _FIELD = re.compile(r"\b(\w{1,30}) ?= ?(?:'([^']{0,999})'|([^,\s]+))")
 _NUMBER = r"[-+]?\d{1,15}(?:\.\d{0,20})?(?:[eE][-+]?\d{1,3})?"
 _RUN = re.compile(rf"(\d{{1,9}}):(\d{{1,15}})\|({_NUMBER}|[-+]?(?i:inf|nan))")
@@ -33,7 +34,7 @@ class _Run(NamedTuple):
 def read_coco(path: Path, scale: Scale) -> Iterator[Log]:
     listed: dict[tuple[str, int, int, Path], list[_Run]] = {}  # several entries may share a data file
     setting = None
-    lines = read_small(path, INDEX_BYTES).decode("utf-8-sig", "replace").splitlines()
+    lines = read_small(path, _INDEX_BYTES).decode("utf-8-sig", "replace").splitlines()
     for number, line in enumerate(map(str.strip, lines), 1):
         if not line or line.startswith("%"):
             continue

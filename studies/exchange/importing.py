@@ -93,11 +93,12 @@ def remove_import(store: Store, study: str, label: str) -> None:
 
 
 def _logs(root: Path, scale: Scale) -> Iterator[Log]:
-    files = [root] if not root.is_dir() else sorted(root.rglob("[!.]*"))
+    visible = (file for file in root.rglob("*") if "/." not in f"/{file.relative_to(root).as_posix()}")
+    files = sorted(visible) if root.is_dir() else [root]
     indexes = [file for file in files if file.is_file() and _is_index(file, alone=file == root)]
     if not indexes:
         found = sorted({_NOT_READ.get(f.suffix.lower(), f.suffix or f.name) for f in files if f.is_file()})
-        named = f"the format is {', '.join(found[:5])!r}, which is not read" if found else "there are no files"
+        named = f"its format is not read: {_printable(', '.join(found[:5]))}" if found else "there are no files"
         raise InputError(f"{named}\n  What is read: {_READ}.")
     runs, seen = 0, set()
     for index in indexes:
@@ -229,5 +230,9 @@ def _outcome(results: Results, label: str, new: bool) -> Imported:
     runs = Results(results.store, manifest.model_copy(update={"entries": [manifest.entry(label)]})).runs
     early = (runs["evaluations"] < runs["budget"]) & runs["hit"].isna()
     return Imported(
-        label, new, len(runs), runs.groupby(["function", "dimension", "instance"]).ngroups, int(early.sum())
+        label,
+        new,
+        len(runs),
+        runs.groupby(["function", "dimension", "instance"]).ngroups,
+        int(np.sum(early.to_numpy())),
     )

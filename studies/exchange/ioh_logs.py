@@ -12,16 +12,18 @@ from ...platform import limits
 from ...platform.errors import InputError
 from ...platform.problems import SUITES
 from .archives import inside, read_small
-from .logs import INDEX_BYTES, MOST_EVALUATIONS, Log, LoggedRun, blocks
+from .logs import MOST_EVALUATIONS, Log, LoggedRun, blocks
 from .scales import Scale
 
 _Evaluations = Annotated[int, Field(ge=1, le=MOST_EVALUATIONS)]
+_INDEX_BYTES = 50_000_000
 _LOGGED_DECIMALS = 1e-10
 
 
 class _Best(BaseModel):
     evals: _Evaluations
     y: float
+    x: Annotated[list[float], Field(fail_fast=True)] = []
 
 
 class _Run(BaseModel):
@@ -53,7 +55,7 @@ class _Index(BaseModel):
 
 def read_ioh(path: Path, scale: Scale) -> Iterator[Log]:
     try:
-        index = _Index.model_validate_json(read_small(path, INDEX_BYTES).decode("utf-8-sig", "replace"))
+        index = _Index.model_validate_json(read_small(path, _INDEX_BYTES).decode("utf-8-sig", "replace"))
     except ValidationError as error:
         fault = error.errors(include_input=False)[0]
         place = ".".join(map(str, fault["loc"]))
@@ -64,7 +66,10 @@ def read_ioh(path: Path, scale: Scale) -> Iterator[Log]:
         if scale.has(index.function_id, scenario.dimension):
             _check_problem(index, scale)
         data = inside(path.parent, scenario.path)
-        instances, read = [run.instance for run in scenario.runs], partial(_runs, data, scenario.runs, scale)
+        instances, read = (
+            [run.instance for run in scenario.runs],
+            partial(_runs, data, index.function_id, scenario.runs, scale),
+        )
         yield Log(
             index.algorithm.name, variant, "ioh", index.function_id, scenario.dimension, data, instances, read
         )
@@ -80,13 +85,13 @@ def _check_problem(index: _Index, scale: Scale) -> None:
             f"its function {index.function_id} is {index.function_name[:60]!r}, but in the study's suite, "
             f"{scale.suite}, that is {ours!r}"
         )
-    if index.maximization != scale.raw_rises:
+    if index.maximization not in (scale.raw_rises, scale.maximise):
         raise InputError(
             f"it says that raw_y is {'maxi' if index.maximization else 'mini'}mised, unlike on {ours}"
         )
 
 
-def _runs(path: Path, runs: list[_Run], scale: Scale) -> Iterator[LoggedRun]:
+def _runs(path: Path, function: int, runs: list[_Run], scale: Scale) -> Iterator[LoggedRun]:
     def column(header: str) -> int:
         names = header.split()
         if "raw_y" not in names:
@@ -95,17 +100,19 @@ def _runs(path: Path, runs: list[_Run], scale: Scale) -> Iterator[LoggedRun]:
 
     for run, (header, rows) in zip(runs, blocks(path, "evaluations", column, len(runs)), strict=True):
         if header.split()[column(header)] == "raw_y":
-            rows = _with_best(rows, run.best, scale)
+            rows = _with_best(rows, run.best, function, scale)
             rows[:, 1] = scale.unscaled(run.instance, rows[:, 1])
         yield LoggedRun(run.instance, run.evals, rows)
 
 
-def _with_best(rows: np.ndarray, best: _Best, scale: Scale) -> np.ndarray:
-    """The index has the best value with all its digits, even if no row was logged for it."""
-    if abs(best.y) >= np.finfo(float).max:  # no evaluation succeeded
+def _with_best(rows: np.ndarray, best: _Best, function: int, scale: Scale) -> np.ndarray:
+    """The index has the best value with all its digits, even if no row was logged for it. No row can beat it."""
+    if not abs(best.y) < np.finfo(float).max:  # no evaluation succeeded
         return rows
-    gains = (rows[:, 1] - best.y) * (1 if scale.raw_rises else -1)
-    if np.any(gains > _LOGGED_DECIMALS + 1e-12 * abs(best.y)):
-        raise InputError(f"a run's rows are better than its best value in the JSON file, {best.y!r}")
-    rows[gains > 0, 1] = best.y
-    return np.concatenate([rows, [[best.evals, best.y]]])
+    penalty = scale.omitted_penalty(function, np.array(best.x))
+    value = best.y + (penalty or 0.0)
+    gains = (rows[:, 1] - value) * (1 if scale.raw_rises else -1)
+    if penalty is None and np.any(gains > _LOGGED_DECIMALS + 1e-12 * abs(value)):
+        raise InputError(f"a run's rows are better than its best value in the JSON file, {value!r}")
+    rows[gains > 0, 1] = value
+    return np.concatenate([rows, [[best.evals, value]]])

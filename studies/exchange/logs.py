@@ -10,7 +10,6 @@ import numpy as np
 from ...platform.errors import InputError
 from ...platform.limits import GENERATIONS, check_limit
 
-INDEX_BYTES = 50_000_000
 MOST_EVALUATIONS = 10**15
 _CHARACTERS_AT_ONCE = 1 << 22
 _LONGEST_LINE = 1 << 24

@@ -66,7 +66,8 @@ def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> 
         manifest = Manifest.load(theirs, found.description.study)
         imports = imported_entries(theirs, found.description.study)
         keys = {key for entry in manifest.entries + imports for key in entry.keys.values()}
-        ours = {key: digest(["bundled", [path.name for path in theirs.files(key)]]) for key in keys}
+        # The keys keep their order, on which the ratings' random draws depend.
+        ours = {key: f"{key}-{digest([path.name for path in theirs.files(key)])}" for key in keys}
 
         def rekeyed(entries: list[Entry]) -> list[Entry]:
             return [e.model_copy(update={"keys": {d: ours[key] for d, key in e.keys.items()}}) for e in entries]

@@ -17,6 +17,7 @@ from ...platform.runs import Case
 from ..results import Results
 
 _ROUNDING = 1e-6
+_BOX = 5
 
 
 class Scale:
@@ -24,11 +25,12 @@ class Scale:
 
     def __init__(self, results: Results) -> None:
         self._results, self._suite = results, SUITES.get(results.manifest.suite)
-        self.suite = results.manifest.suite
+        self.suite, self.maximise = results.manifest.suite, results.manifest.maximise
+        self._is_bbob = self.suite in ("bbob", "sbox")
         self.logs_errors = self._suite is not None and not self._suite.binary
-        self.raw_rises = results.manifest.maximise and not self.logs_errors
+        self.raw_rises = self.maximise and not self.logs_errors
         """Whether a higher `raw_y` is better."""
-        self._sign = -1.0 if results.manifest.maximise else 1.0
+        self._sign = -1.0 if self.maximise else 1.0
 
     def function_name(self, function: int) -> str:
         if self._suite is None:
@@ -52,8 +54,15 @@ class Scale:
     def optimum(self, function: int, instance: int, dimension: int) -> float:
         if self._suite is None:
             return self._own_optimum
-        same_in_all_dimensions = self.suite in ("bbob", "sbox")
-        return self._suite.problem(function, instance, 2 if same_in_all_dimensions else dimension).optimum
+        # BBOB's optimum is the same in every dimension, and its large problems are slow to build.
+        return self._suite.problem(function, instance, 2 if self._is_bbob else dimension).optimum
+
+    def omitted_penalty(self, function: int, point: np.ndarray) -> float | None:
+        """What ioh leaves out of `raw_y` for a point outside the box; None on functions where it omits nothing."""
+        weights = {4: 100, 16: 10 / max(len(point), 1), 17: 10, 18: 10, 23: 1}
+        if not self._is_bbob or function not in weights:
+            return None
+        return weights[function] * float(np.sum(np.clip(np.abs(point) - _BOX, 0, 1e150) ** 2))
 
     def is_scaled(self, instance: int) -> bool:
         return self.suite == "pbo" and instance > 1

@@ -57,11 +57,11 @@ def read_source(plan: Plan) -> Source:
     return Source(study_file=study_file, files=files, obstacles=list(dict.fromkeys(obstacles)))
 
 
-def save_source(plan: Plan, store: Store, source: Source | None = None) -> None:
+def save_source(plan: Plan, store: Store, source: Source) -> None:
     """`plan` has the tuned values, which decide where the journal keeps a model's replies."""
     models = [contestant for contestant in plan.contestants if contestant.uses_model]
     keys = {plan.setting(model, dimension).key_without_budget for model in models for dimension in plan.dimensions}
-    source = (source or read_source(plan)).model_copy(update={"model_settings": sorted(keys)})
+    source = source.model_copy(update={"model_settings": sorted(keys)})
     path, content = source_path(store, plan.name), source.model_dump_json().encode()
     if not path.exists() or path.read_bytes() != content:
         write_atomically(path, content)

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.csv
@@ -33,16 +33,13 @@ def write_pieces(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) -> i
 
 def _write_parquet(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) -> int:
     whole_numbers = {field.name: "DELTA_BINARY_PACKED" for field in schema if pa.types.is_integer(field.type)}
-    with pq.ParquetWriter(
-        path,
-        schema,
-        compression="zstd",
-        use_dictionary=[field.name for field in schema if field.type == TEXT],
-        column_encoding=whole_numbers,
-        write_statistics=["controller", "function", "dimension"],
-        write_batch_size=20_000,
-        store_schema=False,
-    ) as writer:
+    options: dict[str, Any] = {
+        "use_dictionary": [field.name for field in schema if field.type == TEXT],
+        "column_encoding": whole_numbers,
+        "write_statistics": ["controller", "function", "dimension"],
+        "write_batch_size": 20_000,
+    }
+    with pq.ParquetWriter(path, schema, compression="zstd", store_schema=False, **options) as writer:
 
         def write(piece: pa.Table) -> int:
             writer.write_table(piece)

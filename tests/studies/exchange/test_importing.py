@@ -122,6 +122,21 @@ def test_what_iohs_own_logger_wrote(suite, function, instance):
     assert evaluations[-1] == 60
 
 
+@pytest.mark.parametrize("function", [4, 16, 17, 18, 23])
+def test_the_final_error_has_the_boundary_penalty_that_iohs_logger_omits(function):
+    problem = ioh.get_problem(function, 1, 3, ioh.ProblemClass.BBOB)
+    logger = ioh.logger.Analyzer(root=str(Path.cwd()), folder_name="theirs")
+    problem.attach_logger(logger)
+    best = min(problem(x) for x in np.random.default_rng(0).uniform(5, 9, (60, 3)))
+    problem.reset()
+    logger.close()
+    results = run(
+        study(problems={"functions": [function], "dimensions": [3]}, controllers={"constant": {}})
+    ).results
+    import_results("theirs", results.store, "small")
+    assert curve("algorithm_name")[-1][1] == pytest.approx(best - problem.optimum.y, rel=1e-12)
+
+
 def test_cocos_two_data_files_are_merged(store):
     files = {"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER + "1 9 9\n150 0.5 0.5\n"}
     import_results(write(files | {"d/f1.tdat": COCO_HEADER + "1 9 9\n100 20 8\n200 3 0.5\n"}), store, "small")
@@ -190,7 +205,7 @@ def test_files_that_do_not_fit_are_refused_whole(store, data, changes, message):
         ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER + "1 9 -9\n"}, "passes the optimum"),
         ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER.replace("7.9", "1.9") + "1 0 0\n"}, "is not that of bbob"),
         ({"a.info": COCO_INFO, "b.info": COCO_INFO}, "listed twice"),
-        ({"runs.csv": "a,b"}, "the format is 'CSV'"),
+        ({"runs.csv": "a,b"}, "its format is not read: CSV"),
     ],
 )
 def test_other_formats_are_named(store, files, message):
