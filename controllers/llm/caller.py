@@ -3,11 +3,11 @@
 import random
 import time
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import lru_cache
 
 from ...platform.journal import CallKey, Journal, Reply, Spent
 from ...platform.knobs import Operators
-from ...platform.runs import Run, digest
+from ...platform.runs import Run, Setting, digest
 from .controller import Llm
 from .endpoints import Endpoint
 from .errors import CallFailedError, ModelError, NotJournaledError, StoppedError
@@ -42,6 +42,7 @@ class Caller:
             raise NotJournaledError(
                 f"--offline: the journal lacks replies of {self.llm.model}; run without it to make those calls"
             )
+        self.endpoint.prepare(self.llm)
         first_tried = time.monotonic()
         throttle, attempt = self.endpoint.throttle, 0
         while True:
@@ -56,15 +57,10 @@ class Caller:
                     throttle.hold(pause if throttle.last_success is None else failure.retry_after)
             self.endpoint.stopping.wait(pause)
 
-    @cached_property
-    def _tariff(self) -> Tariff:
-        return tariff_of(self.llm)
-
     def _attempt(self, key: CallKey, prompt: Prompt) -> Reply:
-        llm, tariff, knob = self.llm, self._tariff, self.run.setting.arena.knob
+        llm, tariff, knob = self.llm, _tariff(self.run.setting), self.run.setting.arena.knob
         names = shown_names(knob, llm.hide_names) if isinstance(knob, Operators) else ()
         durable = llm.provider != "local"
-        self.endpoint.prepare(llm)
         worst = tariff.worst_case(prompt, llm.max_tokens or 0)
         reservation = self.cap.reserve(worst, self.endpoint.stopping, durable)
         charge = Spent(0.0, 0)
@@ -73,7 +69,7 @@ class Caller:
                 raise StoppedError
             charge, sent_at, started = Spent(worst, 1), time.time(), time.monotonic()
             reply = self.endpoint.send(llm, tariff, prompt, key, names)
-            reply = replace(reply, cost_usd=self._cost(reply), time=sent_at, latency=time.monotonic() - started)
+            reply = replace(reply, cost_usd=_cost(reply, tariff), time=sent_at, latency=time.monotonic() - started)
             charge = Spent(worst if reply.cost_usd is None else reply.cost_usd, 1)
             self.journal.keep(key, reply, durable)
         except CallFailedError as failure:
@@ -83,12 +79,6 @@ class Caller:
             self.cap.settle(reservation, charge)
         self.endpoint.throttle.succeeded()
         return reply
-
-    def _cost(self, reply: Reply) -> float | None:
-        """Unknown if a paid model's server did not count the tokens."""
-        if self._tariff.paid and not reply.input_tokens:
-            return reply.cost_usd
-        return self._tariff.cost(Usage(*(getattr(reply, name) for name in Usage._fields)))
 
     def _pause(self, failure: CallFailedError, attempt: int, first_tried: float) -> float:
         """How long to wait before the next attempt. Raise `ModelError` if there is to be none."""
@@ -108,3 +98,16 @@ class Caller:
             raise ModelError(f"{self.llm.model}: {failure.cause}{again}") from None
         backoff = min(FIRST_BACKOFF * 2 ** min(attempt - 1, 10), _LONGEST_BACKOFF) * random.uniform(0.75, 1)
         return failure.retry_after or backoff
+
+
+@lru_cache(maxsize=256)
+def _tariff(setting: Setting) -> Tariff:
+    assert isinstance(setting.controller, Llm)
+    return tariff_of(setting.controller)
+
+
+def _cost(reply: Reply, tariff: Tariff) -> float | None:
+    """Unknown if a paid model's server did not count the tokens."""
+    if tariff.paid and not reply.input_tokens:
+        return reply.cost_usd
+    return tariff.cost(Usage(*(getattr(reply, name) for name in Usage._fields)))

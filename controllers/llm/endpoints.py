@@ -43,6 +43,8 @@ class Endpoint:
         """Do what can fail without costing anything."""
         account = repr([llm.api_key_env, llm.options.get("extra_headers"), llm.options.get("extra_query")])
         with self._lock:
+            if self.stopping.is_set():
+                raise StoppedError
             if account not in self._connections:
                 self._connections[account] = self._connect(llm)
             return self._connections[account]

@@ -97,14 +97,16 @@ def _download(repo: str, file: str, revision: str | None, say: Callable[[str], N
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from httpx2 import HTTPError
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, OfflineModeIsEnabled
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError, HFValidationError, OfflineModeIsEnabled
 
-    if isinstance(cached := try_to_load_from_cache(repo, file, revision=revision), str):
-        return Path(cached)
-    if not file.endswith(".json"):
-        say(f"Downloading {file} from {repo} on the Hugging Face hub …")
     try:
+        if isinstance(cached := try_to_load_from_cache(repo, file, revision=revision), str):
+            return Path(cached)
+        if not file.endswith(".json"):
+            say(f"Downloading {file} from {repo} on the Hugging Face hub …")
         return Path(hf_hub_download(repo, file, revision=revision))
+    except HFValidationError:
+        raise InputError(f"model: {repo}/{file} is neither a file here nor a name on the hub") from None
     except (HTTPError, HfHubHTTPError, EntryNotFoundError, OfflineModeIsEnabled) as error:
         raise ModelDownloadError(
             f"the model could not be downloaded: {repo}/{file} ({type(error).__name__}).\n"

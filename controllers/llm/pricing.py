@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
+from functools import lru_cache
 from ipaddress import ip_address
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 
 _PRICED_OPTIONS = ("service_tier", "speed", "inference_geo")
 _ANTHROPIC_CACHE_READ, _ANTHROPIC_CACHE_WRITE = 0.1, 1.25
+_ROUNDING = 128
+"""Worst cases are rounded up to so many tokens, since pricing each one afresh is slow."""
 _PRICE_ADVICE = "give price = { input = …, output = … } in dollars per million tokens"
 
 
@@ -29,7 +32,7 @@ class Usage(NamedTuple):
     output_tokens: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Tariff:
     prices: "ModelPrice | None"
     """None where nothing is known to be billed."""
@@ -56,7 +59,12 @@ class Tariff:
     def worst_case(self, prompt: Prompt, max_tokens: int) -> float:
         """No call with this prompt can cost more."""
         most = tokens.most(prompt.text) + prompt.framing
-        return max(self.cost(Usage(most, 0, written, max_tokens)) or 0.0 for written in (0, most))
+        return _dearest(self, most + -most % _ROUNDING, max_tokens)
+
+
+@lru_cache(maxsize=4096)
+def _dearest(tariff: Tariff, sent: int, received: int) -> float:
+    return max(tariff.cost(Usage(sent, 0, written, received)) or 0.0 for written in (0, sent))
 
 
 def tariff_of(llm: Llm) -> Tariff:

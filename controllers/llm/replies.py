@@ -4,7 +4,9 @@ import math
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Generic, TypeVar
 
 Reading = TypeVar("Reading")
 
@@ -13,6 +15,9 @@ _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺", "0123456789-+
 _DECIMAL = r"(?:0,\d+|\d+\.\d+|\d+|\.\d+)(?:e[-+]?\d+)?"
 _NUMBER = rf"(?<![\w.,^/])[-+]?(?:(?:{_DECIMAL} ?[x×] ?)?10 ?\^ ?\(?[-+]?\d+\)?|{_DECIMAL}(?: ?/ ?{_DECIMAL})?)"
 _WHOLE_NUMBER = rf"{_NUMBER}(?![\w^]|[.,]\d| ?%| ?[x×/] ?[\d(]| (?:times|percent)\b)"
+_WEIGHT = r"(-?(?:\d+(?:\.\d+)?|\.\d+)(?:e[-+]?\d+)?(?:/\d+)?) ?%?"
+_COUNT = r"\b\d+ (?:more )?(?:evaluation|offspring|iteration|generation|step|period|trial|success|mutation)"
+_QUALIFIER = r"(?:to \d|(?:if|unless|when|or|of|divided|multiplied|minus|plus|less|more|\w+er than)\b)"
 _STEP = r"(?:step[ -]?size|sigma|σ)"
 _CHOSEN = r"(?:recommended|suggested|proposed|revised|final|new|next)"
 _SECOND_THOUGHT = r"\b(?:actually|wait|second thoughts?|on reflection|correction|scratch that|reconsider\w*)\b"
@@ -24,49 +29,63 @@ _NOT_A_VALUE = (
 
 def read_step(reply: str) -> float | None:
     """A step size, which may be out of range or infinite."""
-    text = _tidy(reply)
-    labels = rf"{_CHOSEN} {_STEP}|(?:^|[{{,] ?)(?:{_STEP}|recommendation)|answer"
-    return _read(text, rf"(?:{labels})(?: \([^()\n]{{1,30}}\))?", _step_in, _step_in_prose)
+    return _Reader(_STEP, r"\d", _step_in, _step_in_prose).read(reply)
 
 
 def read_direction(reply: str) -> int | None:
     """1 for a larger step, -1 for a smaller one."""
-    return _read(_tidy(reply), rf"{_CHOSEN} {_STEP}|answer|recommendation", _direction_in, _direction_in)
+    return _Reader(_STEP, "crease", _direction_in, _direction_in).read(reply)
 
 
 def read_weights(reply: str, names: Sequence[str]) -> list[float] | None:
     """The operators' shares, from one name or from names with weights."""
-    subject = r"(?:operators?|strategy|weights|mix)"
-    labels = rf"{_CHOSEN} {subject}|(?:^|[{{,] ?){subject}|answer|recommendation"
+    known = [name.lower() for name in names]
+    spellings = "|".join(re.escape(name).replace(r"\-", "[- ]") for name in sorted(known, key=len, reverse=True))
+    name = rf"(?<![\w'-])({spellings})(?!\w|-[a-z])"
+    weights_in = partial(_weights_in, known=known, name=name)
+    with_list = r".*(?:\n(?:[-•|{}].*|\S+ ?[:=] ?[\d.].*))*"
+    weights = _Reader("(?:operators?|strategy|weights|mix)", name, weights_in, weights_in, with_list).read(reply)
+    return None if weights is None else list(weights)
 
-    def weights_in(text: str) -> list[float] | None:
-        return _weights_in(text, names)
 
-    return _read(_tidy(reply), labels, weights_in, weights_in, whole_paragraph=True)
+@dataclass(frozen=True)
+class _Reader(Generic[Reading]):
+    subject: str
+    """What labels call the decision. This and the other texts are regular expressions."""
+    mention: str
+    """What any statement of a decision contains."""
+    in_answer: Callable[[str], Reading | None]
+    in_prose: Callable[[str], Reading | None]
+    extent: str = ".*"
+    """How far an answer reaches from its label."""
+
+    def read(self, reply: str) -> Reading | None:
+        """The last recommendation counts. A plain label may be an echo of the log, so all of those must agree."""
+        text = _tidy(reply)
+        if answers := _after(rf"{_CHOSEN} {self.subject}|final (?:answer|recommendation)", text):
+            return self._answer(answers[-1])
+        if answers := _after(rf"(?:^|[{{,.] ?)(?:{self.subject}|answer|recommendation)", text):
+            return _only([self._answer(answer) for answer in answers])
+        first, *afterthoughts = re.split(_SECOND_THOUGHT, text)
+        return self._revised(self.in_prose(first), afterthoughts)
+
+    def _answer(self, text: str) -> Reading | None:
+        first, *afterthoughts = re.split(_SECOND_THOUGHT, text)
+        return self._revised(self.in_answer(re.findall(f"^{self.extent}", first)[0].strip()), afterthoughts)
+
+    def _revised(self, reading: Reading | None, afterthoughts: list[str]) -> Reading | None:
+        """A second thought replaces the answer. One that names something else unclearly casts doubt on it."""
+        for thought in afterthoughts:
+            revised = self.in_prose(thought.lstrip(",.:;!-–— \n"))
+            if revised is not None or (re.search(self.mention, thought) and self.in_answer(thought) != reading):
+                reading = revised
+        return reading
 
 
-def _read(
-    text: str,
-    labels: str,
-    in_answer: Callable[[str], Reading | None],
-    in_prose: Callable[[str], Reading | None],
-    whole_paragraph: bool = False,
-) -> Reading | None:
-    """The last labelled answer counts, unless a second thought follows it. Without a label, read the prose."""
-    found = re.finditer(rf"(?:{labels}) ?(?:[:=]|[-–—] |$)\s*(?!\s*<)", text, re.MULTILINE)
-    rest = text[max((match.end() for match in found), default=0) :]
-    first, *afterthoughts = re.split(_SECOND_THOUGHT, rest)
-    if len(rest) == len(text):
-        reading = in_prose(first)
-    else:
-        lines = re.match(r".*(?:\n(?:[-•|{}] ?.*|\S+ ?[:=] ?[\d.].*))*" if whole_paragraph else ".*", first)
-        reading = in_answer(lines[0] if lines else "")
-    for thought in afterthoughts:
-        revised = in_prose(thought.lstrip(",.:;!-–— \n"))
-        # A thought that cannot be read, but names something else, casts doubt on the answer before it.
-        if revised is not None or (in_answer(thought) != reading and re.search(r"\d|crease", thought)):
-            reading = revised
-    return reading
+def _after(label: str, text: str) -> list[str]:
+    """The text from each such label to the next. A label before a <placeholder> only repeats the question."""
+    labelled = rf"(?:{label})(?: \([^()\n]{{1,30}}\))? ?(?:[:=]|[-–—] |$)\s*+(?!<[a-z])"
+    return re.split(labelled, text, flags=re.MULTILINE)[1:]
 
 
 def _tidy(reply: str) -> str:
@@ -74,6 +93,7 @@ def _tidy(reply: str) -> str:
     text = reply.lower().rpartition("</think>")[2].partition("<think>")[0][-_LONGEST_ANSWER:]
     text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺]+", lambda power: "^" + power[0].translate(_SUPERSCRIPTS), text)
     text = unicodedata.normalize("NFKC", text).replace("−", "-").replace("‑", "-").replace("’", "'")
+    text = re.sub(r"(\d{30})\d+", r"\1", text)  # endless digits would make the patterns slow
     text = re.sub(r"\\times|\\cdot|·|(?<=\d) ?\* ?(?=\d)", "×", text)
     text = re.sub(r"\\frac\{([\d.]+)\}\{([\d.]+)\}", r"\1/\2", text)
     text = re.sub(r"(?:\\[a-z]+|(?<=\^))\{([^{}]*)\}", r"\1", text)
@@ -86,7 +106,7 @@ def _tidy(reply: str) -> str:
 
 def _step_in(answer: str) -> float | None:
     """The one value in the first sentence, leaving aside what it is said to replace and why."""
-    sentence = re.split(r"(?<!approx)[.!](?: |$)|;", answer)[0]
+    sentence = re.sub(_COUNT, "some", re.split(r"(?<!approx)[.!](?: |$)|;", answer)[0])
     if re.search(rf"(?:\bor|\band|\bmaybe|\bperhaps),? (?:[a-z]+ ){{0,2}}{_NUMBER}", sentence):
         return None
     if re.search(rf"[.!;] (?:or|alternatively)\b.*{_NUMBER}", answer):
@@ -94,12 +114,17 @@ def _step_in(answer: str) -> float | None:
     sentence = re.sub(rf"^{_NUMBER} ?→|\b(?:instead of|rather than|, not) {_NUMBER}", "", sentence)
     if not re.search(r"\b(?:range|anywhere|between)\b.*\d.* to ", sentence):
         sentence = re.sub(rf"\bfrom (?:the current )?{_NUMBER}", "", sentence)
-    opening = re.match(rf"[-•~≈\[( ]*?({_WHOLE_NUMBER})(?:$|[\])}}]$|,? ?\(|,? (?!to \d)[-–—]? ?[a-z])", sentence)
+    opening = re.match(
+        rf"[-•~≈\[( ]*?({_WHOLE_NUMBER})(?:$|[\])}}]$|,? ?\(|,? (?!{_QUALIFIER})[-–—]? ?[a-z])", sentence
+    )
     if opening:
         return _value(opening[1])
     sentence = re.split(r"\b(?:because|since|which|so that)\b| \((?=[a-z])", sentence)[0]
     values = re.findall(_WHOLE_NUMBER, sentence)
-    if re.search(_NOT_A_VALUE, sentence) or re.search(r"\d", re.sub(_WHOLE_NUMBER, "", sentence)):
+    doubts = _NOT_A_VALUE, rf"\d,? {_QUALIFIER}"
+    if any(re.search(doubt, sentence) for doubt in doubts) or re.search(
+        r"\d", re.sub(_WHOLE_NUMBER, "", sentence)
+    ):
         return None
     return _only([_value(value) for value in values])
 
@@ -139,25 +164,22 @@ def _direction_in(text: str) -> int | None:
     return _only([1 if word == "in" else -1 for word in re.findall(r"\b(in|de)crease", text)])
 
 
-def _weights_in(text: str, names: Sequence[str]) -> list[float] | None:
-    known = [name.lower() for name in names]
-    spellings = "|".join(re.escape(name).replace(r"\-", "[- ]") for name in sorted(known, key=len, reverse=True))
-    name = rf"(?<![\w'-])({spellings})(?!\w|-[a-z])"
-    weight = r"(-?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?(?:/\d+)?) ?%?"
-    remarks_aside = re.sub(r"\([a-z][^()]*\)", "", text)
-    mentioned = [found.replace(" ", "-") for found in re.findall(name, remarks_aside)]
-    pairs = re.findall(rf"{name} ?[:=(|] ?{weight}(?![\w%])(?! (?!and\b)[a-z])", remarks_aside)
-    pairs = pairs or [pair[::-1] for pair in re.findall(rf"(?<![\w/]){weight} (?:of )?{name}", remarks_aside)]
+def _weights_in(text: str, known: list[str], name: str) -> tuple[float, ...] | None:
+    text = re.sub(r"\([a-z][^()]*\)", "", text)  # remarks
+    mentioned = [found.replace(" ", "-") for found in re.findall(name, text)]
+    pair = rf"{name} ?[:=(|] ?{_WEIGHT}(?![\w%])(?! (?!and\b)[a-z])"
+    pairs = re.findall(pair, text) or [p[::-1] for p in re.findall(rf"(?<![\w/.]){_WEIGHT} (?:of )?{name}", text)]
     shares = {found.replace(" ", "-"): _value(share) for found, share in pairs}
-    if not shares or len(set(mentioned)) == 1:
-        doubtful = re.search(r"\b(?:not|never|avoid|except|but)\b|n't\b", remarks_aside)
-        shares = {} if doubtful or _only(mentioned) is None else {mentioned[0]: shares.get(mentioned[0], 1.0)}
-    elif len(shares) != len(mentioned):
+    if shares and (len(shares) != len(mentioned) or re.search(r"[:=] ?\d", re.sub(pair, "", text))):
         return None
-    weights = [-1.0 if (share := shares.get(name, 0.0)) is None else share for name in known]
+    if not shares:
+        if _only(mentioned) is None or re.search(r"\b(?:not|never|avoid|except|but)\b|n't\b", text):
+            return None
+        shares = {mentioned[0]: 1.0}
+    weights = [-1.0 if (share := shares.get(each, 0.0)) is None else share for each in known]
     if min(weights) < 0 or not 0 < sum(weights) < math.inf:
         return None
-    return [weight / sum(weights) for weight in weights]
+    return tuple(weight / sum(weights) for weight in weights)
 
 
 def _only(readings: Sequence[Reading | None]) -> Reading | None:

@@ -82,6 +82,9 @@ class ModelRunner:
                     if time.monotonic() > saved_at + _SAVE_SECONDS or characters > _SAVE_CHARACTERS:
                         self._save(unsaved)
                         saved_at, characters = time.monotonic(), 0
+        except KeyboardInterrupt:
+            self.stop()
+            raise
         finally:
             self._save(unsaved)
         if self.cap.spent.usd:

@@ -49,11 +49,12 @@ class Models:
     def stop(self) -> None:
         """Send no more calls, and release the threads that wait in `score`."""
         with self._lock:
+            self._stopped = True
             if self._runner:
-                self._stopped = True
                 self._runner.stop()
 
     def close(self) -> None:
+        self.stop()
         if self._runner:
             self._runner.close()
 

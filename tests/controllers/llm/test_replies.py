@@ -1,0 +1,209 @@
+import json
+import math
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from evosteer.controllers.llm.replies import read_direction, read_step, read_weights
+from tests.support import outside_data
+
+LABEL = "Reasoning: 3 of 50 succeeded at 0.1, and f fell to 79.48.\nRecommended step size:"
+FLIPS = ("1-bit", "3-bit", "5-bit", "bit-flip")
+STRATEGIES = ("rand/1", "rand/2", "rand-to-best/2", "current-to-rand/1")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("0.05", "0.05.", ".05", "+0.05", "0,05", "5e-2", "5.0E-02", "1/20", "5 × 10^-2", "5 x 10⁻²", "０.０５"),
+        *("**0.05**", "`0.05`", '"0.05"', "<0.05>", "[0.05]", "~0.05", "≈ 0.05", "σ = 0.05", "0.05!", "0.05,"),
+        *(
+            r"$5 \times 10^{-2}$",
+            r"\(\boxed{0.05}\)",
+            r"$\frac{1}{20}$",
+            "\n\n0.05",
+            "\n- 0.05",
+            "\n```\n0.05\n```",
+        ),
+        "0.05 (down from 0.1)",
+        "0.05 (half of the current 0.1)",
+        "0.05, because only 3 of 50 succeeded",
+        "0.05 - this halves it",
+        "0.05. That is 50% of 0.1.",
+        "0.05 for the next 50 evaluations",
+        "0.05\n\nThis stays between 0.001 and 0.999.",
+        "I would go with 0.05 here.",
+        "about 0.05",
+        "reduce it from 0.1 to 0.05",
+        "0.1 -> 0.05",
+        "~~0.1~~ 0.05",
+        "0.05 instead of 0.1",
+        "0.2\n\nOn second thought, that is too large.\nRecommended step size: 0.05",
+        "0.2. Actually, 0.05 would be better.",
+        "0.2\nWait, no. Let's use 0.05.",
+        "0.2... actually, make that 0.05",
+        "0.05\nActually, that should work well.",
+        "0.05\n\nThe format was:\nRecommended step size: <one number>",
+        "0.05\nCurrent step size: 0.1",
+    ],
+)
+def test_a_labelled_step_is_read_as_models_write_it(answer):
+    assert read_step(f"{LABEL} {answer}") == 0.05
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "0.05",
+        "**Recommended Step Size:** 0.05",
+        "**RECOMMENDED STEP SIZE**: 0.05",
+        "### Recommended step size\n0.05",
+        "Recommended step-size = 0.05",
+        "Recommended step size (σ): 0.05",
+        "Recommended step size - 0.05",
+        "Reasoning: slow.\r\nRecommended step size: 0.05\r\n",
+        '{"reasoning": "3 of 50", "recommended_step_size": 0.05}',
+        '```json\n{\n  "step_size": 0.05,\n  "why": "3 of 50"\n}\n```',
+        "<think>Recommended step size: 0.3? No.</think>\nRecommended step size: 0.05",
+        "Only 3 of 50 succeeded. The recommended step size is 0.05.",
+        "With 3 successes at 0.1, I recommend a step size of 0.05.",
+        "Set the step size to 0.05.",
+        "Reasoning: we actually see 3 successes, so wait.\nRecommended step size: 0.05",
+        "Step size: 0.1\n97.5\n96.2\n\nReasoning: slow.\nRecommended step size: 0.05",
+    ],
+)
+def test_other_forms_of_an_answer(reply):
+    assert read_step(reply) == 0.05
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        *("", "nan", "N/A", "smaller", "<one number>", "1/0", "0.0.5", "1,000", "5%", "2x", "0x10", "5e", "1_000"),
+        *("0.05 or 0.1", "0.05-0.1", "0.05 – 0.1", "0.05 to 0.1", "0.05, 0.1", "between 0.01 and 0.05"),
+        *("0.05 (or maybe 0.02)", "0.05. Or 0.1.", "anywhere from 0.01 to 0.05", "0.1 * 0.5", "0.1 + 0.05"),
+        *("decrease by 0.05", "half of 0.1", "less than 0.1", "< 0.1", "not 0.1", "0.5 times the current one"),
+        *("0.05 if progress stalls, otherwise 0.1", "0.1 divided by 2", "0.05 or less", "0.5 of the current step"),
+        "unchanged for the next 50 evaluations",
+        "0.2. Actually, somewhere between 0.01 and 0.05.",
+        "0.2\nRecommended step size: I cannot decide",
+    ],
+)
+def test_a_doubtful_answer_is_not_guessed(answer):
+    assert read_step(f"{LABEL} {answer}") is None
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "",
+        "The current step size is 0.1, and 3 of 50 succeeded.",
+        "I recommend 0.05. I suggest 0.2.",
+        "Do not use 0.9.",
+        "I recommend looking at the last 50 evaluations.",
+        "Step size: 0.1\n97.5\nStep size: 0.2\n96.2",
+        "<think>Recommended step size: 0.3",
+    ],
+)
+def test_numbers_that_are_no_advice_are_not_read(reply):
+    assert read_step(reply) is None
+
+
+@pytest.mark.parametrize(
+    ("answer", "value"), [("0", 0), ("-1", -1), ("−0.5", -0.5), ("1e309", math.inf), ("10^-3", 0.001), ("7", 7)]
+)
+def test_extreme_steps_are_read_and_left_for_clamping(answer, value):
+    assert read_step(f"{LABEL} {answer}") == value
+
+
+def test_real_replies_of_small_models():
+    lines = outside_data("small-model-replies.jsonl").read_text().splitlines()
+    finished = [reply["reply"] for reply in map(json.loads, lines) if reply["finish_reason"] == "stop"]
+    assert list(map(read_step, finished)) == [0.1, 0.1, 0.01, 0.01, 0.008]
+    # The rest were cut off, and count as truncated. Even so, a number is found only where one was advised.
+    read = {k: step for k, line in enumerate(lines) if (step := read_step(json.loads(line)["reply"])) is not None}
+    assert (
+        read.items()
+        <= {
+            1: 1e-4,
+            13: 0.01,
+            18: 0.001,
+            24: 0.001,
+            25: 0.1,
+            27: 0.1,
+            29: 0.001,
+            31: 0.01,
+            32: 0.01,
+            33: 0.008,
+        }.items()
+    )
+
+
+@given(
+    st.floats(1e-12, 1e6),
+    st.sampled_from(["{!r}", "{:.6e}", "{:.6E}", "**{:.12f}**.", "a step of {:g} seems right"]),
+)
+def test_any_printed_number_is_read_back(value, form):
+    assert read_step(f"{LABEL} {form.format(value)}") == pytest.approx(value, rel=1e-5, abs=1e-12)
+
+
+@given(st.lists(st.sampled_from([*"0159.,-+e/^x×()%\n :", "10^", "rand/1", "actually", "step size: ", "٣"])))
+def test_no_text_breaks_a_reader(pieces):
+    for text in "".join(pieces), f"{LABEL} {''.join(pieces)}":
+        assert (step := read_step(text)) is None or not math.isnan(step)
+        assert read_direction(text) is None
+        assert (weights := read_weights(text, STRATEGIES)) is None or sum(weights) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("piece", ["9", "1.", " ", "<", "use 1 ", "step size: ", "range 1 ", "~~a", "actually 1 "])
+def test_endless_replies_end(piece):
+    assert read_weights(piece * 200_000, FLIPS) is None
+    assert read_step(f"{piece * 200_000}\nRecommended step size: 0.05") == 0.05
+    assert read_step(piece * 200_000) in (None, 1, 1e30)
+
+
+@pytest.mark.parametrize(
+    ("reply", "direction"),
+    [
+        ("increase", 1),
+        ("**Decrease.**", -1),
+        ("Reasoning: an increase would hurt.\nRecommended step size: decrease", -1),
+        ("increase. Wait, decrease.", -1),
+        ("increase or decrease", None),
+        ("Do not increase it.", None),
+    ],
+)
+def test_directions(reply, direction):
+    assert read_direction(reply) == direction
+
+
+@pytest.mark.parametrize(
+    ("reply", "names", "weights"),
+    [
+        ("5-bit", FLIPS, [0, 0, 1, 0]),
+        ("Reasoning: 1-bit is slow.\n**Recommended operator:** `Bit-Flip`.", FLIPS, [0, 0, 0, 1]),
+        ("Recommended operator: 3 bit (better than 1-bit)", FLIPS, [0, 1, 0, 0]),
+        ("Recommended operator: current-to-rand/1", STRATEGIES, [0, 0, 0, 1]),
+        ("Recommended operator: DE/rand/1/bin", STRATEGIES, [1, 0, 0, 0]),
+        ("Recommended operator: 1-bit\nActually, 5-bit.", FLIPS, [0, 0, 1, 0]),
+        ("Recommended weights: 1-bit = 3, 5-bit = 1", FLIPS, [0.75, 0, 0.25, 0]),
+        ("Recommended weights:\n- 1-bit: 75%\n- 5-bit: 25%\n\nNot 3-bit.", FLIPS, [0.75, 0, 0.25, 0]),
+        ("Recommended weights: 75% 1-bit, 25% 5-bit", FLIPS, [0.75, 0, 0.25, 0]),
+        ('{"weights": {"rand/1": 0.5, "rand/2": 0.5}}', STRATEGIES, [0.5, 0.5, 0, 0]),
+        ("Reasoning: it's P's turn.\nRecommended operator: Q", "PQRS", [0, 1, 0, 0]),
+        ("Recommended operator: 1-bit or 5-bit", FLIPS, None),
+        ("Recommended operator: anything but 1-bit", FLIPS, None),
+        ("Recommended operator: 11-bit", FLIPS, None),
+        ("Recommended operator: current-to-rand/1", STRATEGIES[:2], None),
+        ("Recommended operator: 1-bit\nActually, 3-bit or 5-bit.", FLIPS, None),
+        ("Recommended operator: P\nActually, Q or R.", "PQRS", None),
+        ("Recommended weights: 1-bit = 0, 5-bit = 0", FLIPS, None),
+        ("Recommended weights: 1-bit = -1, 5-bit = 2", FLIPS, None),
+        ("Recommended weights: 1-bit = 1e999, 5-bit = 2", FLIPS, None),
+        ("Recommended weights: 1-bit = 1, 5-bit", FLIPS, None),
+        ("Recommended weights: 1-bit = 0.5, 2-bit = 0.5", FLIPS, None),
+    ],
+)
+def test_operators_and_mixes(reply, names, weights):
+    assert read_weights(reply, names) == weights

@@ -1,0 +1,16 @@
+import pytest
+
+from evosteer.controllers.llm import caller
+from tests.model_server import ModelServer
+
+
+@pytest.fixture
+def server(monkeypatch):
+    monkeypatch.setattr(caller, "FIRST_BACKOFF", 0.001)
+    with ModelServer() as running:
+        yield running
+
+
+@pytest.fixture(params=["anthropic", "openai"])
+def vendor(request):
+    return request.param

@@ -1,0 +1,125 @@
+import random
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from pandas.testing import assert_frame_equal
+
+from evosteer.controllers.llm.errors import NotJournaledError
+from evosteer.studies.results import Results
+from evosteer.tracking.store import Store
+from tests.model_server import Answer, varied_reply
+from tests.studies.models.support import calls_of, model_study, spent
+from tests.support import PLATFORM, assert_same_tables, run, wait_until, write_study
+
+
+def start(tables):
+    command = [PLATFORM, "study", "run", write_study(tables), "--no-report", "--jobs", "1"]
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+
+def test_a_longer_budget_pays_only_for_the_new_calls(server):
+    controller = server.controller()
+    run(model_study(controller))
+    run(model_study(controller, budget=220))
+    assert len(server.requests) == 4 * 4
+    relabelled = {"other": controller | {"concurrency": 2, "price": {"input": 9, "output": 9}}}
+    assert run(model_study(controller, name="another", budget=170, controllers=relabelled)).runs_computed == 4
+    assert len(server.requests) == 4 * 4
+
+
+def test_one_prompt_in_five_repetitions_is_five_samples_each_replayed_to_its_own_run(server, monkeypatch):
+    server.reply = lambda request: f"0.{request.number + 1}"
+    monkeypatch.setenv("TEST_KEY", "a-key-for-the-test")
+    problems = {"functions": 1, "dimensions": 2}
+    controller = server.controller(blind=True, api_key_env="TEST_KEY")
+    tables = model_study(controller, budget=100, repetitions=5, problems=problems)
+    first = run(tables)
+    assert list(Counter(request.text for request in server.requests).values()) == [5]
+    assert calls_of(first)["decision"].nunique() == 5
+
+    monkeypatch.delenv("TEST_KEY")
+    shutil.copytree("mlruns/journal", "reviewer/journal")
+    replayed = run(tables | {"max_cost_usd": 0}, "reviewer", offline=True)
+    assert replayed.runs_computed == len(server.requests) == 5
+    assert_same_tables(first.results, replayed.results)
+    assert_frame_equal(calls_of(first), calls_of(replayed))
+
+
+def test_offline_says_what_is_missing_and_replays_the_rest(server):
+    run(model_study(server.controller(), repetitions=1))
+    shutil.rmtree("mlruns/records")
+    outcome = run(model_study(server.controller()), offline=True)
+    assert isinstance(outcome.failure, NotJournaledError)
+    assert (outcome.runs_computed, len(server.requests)) == (2, 4)
+
+
+def test_twins_share_their_calls(server):
+    run(model_study(None, controllers={"a": server.controller(), "b": server.controller(concurrency=2)}))
+    assert len(server.requests) == 8
+
+
+def test_a_finished_study_imports_no_sdk(server):
+    tables = model_study(server.controller())
+    run(tables)
+    code = f"import sys; from tests.support import run; assert not run({tables}).failure; print(*sys.modules)"
+    root = str(Path(__file__).parents[3])
+    done = subprocess.run(
+        [sys.executable, "-c", f"import sys; sys.path.insert(0, {root!r}); {code}"], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert not {b"anthropic", b"openai", b"genai_prices", b"xllamacpp"} & set(done.stdout.split())
+
+
+@pytest.mark.slow
+def test_ctrl_c_does_not_wait_for_a_hung_call_and_keeps_the_replies_that_arrive(server):
+    interrupted = threading.Event()
+
+    def reply(request):
+        if 5 <= request.number < 8:
+            interrupted.wait()
+        return Answer(varied_reply(request), delay=3600 if request.number == 4 else 0)
+
+    server.reply = reply
+    tables = model_study(server.controller("openai", concurrency=4), budget=300)
+    process = start(tables)
+    wait_until(lambda: len(server.requests) == 8)
+    process.send_signal(signal.SIGINT)
+    threading.Timer(0.7, interrupted.set).start()
+    assert "Traceback" not in process.communicate(timeout=60)[1]
+    assert process.returncode == 130
+    assert run(tables).failure is None
+    assert len(server.requests) == 4 * 5 + 1
+
+
+@pytest.mark.slow
+def test_twenty_kills_change_nothing_repeat_only_calls_in_flight_and_never_pass_the_cap(server):
+    concurrency, luck = 4, random.Random(0)
+    controller = server.controller("openai", concurrency=concurrency, max_tokens=30, cache=False)
+    tables = model_study(controller, budget=500, repetitions=12, max_cost_usd=0.08)
+    unbroken = run(tables, "unbroken")
+    needed, server.bill, server.latency = len(server.requests), 0.0, 0.02
+    server.requests.clear()
+    for _ in range(20):
+        before, moment = len(server.requests), luck.randint(1, 9)
+        process = start(tables)
+        wait_until(lambda: len(server.requests) >= before + moment or process.poll() is not None)  # noqa: B023
+        threading.Event().wait(luck.uniform(0, 0.02))
+        process.kill()
+        process.communicate()
+        assert process.returncode == -signal.SIGKILL
+        wait_until(lambda: not server.in_flight)
+        assert server.bill <= spent().usd + 1e-12 <= 0.08
+    ledger = Path("mlruns/studies/small/ledger.jsonl").read_text()
+    in_flight = ledger.count('"ticket"') - 2 * ledger.count('"settled"')
+
+    assert run(tables).failure is None
+    assert 0 < len(server.requests) - needed <= in_flight <= 20 * concurrency
+    assert server.bill <= spent().usd <= 0.08
+    assert_same_tables(unbroken.results, Results.load(Store("mlruns"), "small"))
+    print(f"{needed} calls, {len(server.requests) - needed} repeated, {in_flight} in flight at the kills")
