@@ -58,7 +58,9 @@ class Database:
 
     def open(self) -> None:
         """Create the tables if there are none, and follow the artifacts if their folder was moved."""
-        self._connection.executescript("PRAGMA foreign_keys = ON; PRAGMA cache_size = -48000;")
+        self._connection.executescript(
+            "PRAGMA page_size = 16384; PRAGMA cache_size = -32000; PRAGMA temp_store = MEMORY"
+        )
         if not self._value("SELECT count(*) FROM sqlite_master"):
             self._connection.executescript(f"BEGIN IMMEDIATE; {SCHEMA.read_text(encoding='utf-8')}")
             self._add_experiment(0, "Default")
@@ -137,10 +139,12 @@ class Database:
         return ids
 
     def retire(self, experiment_id: str, run_ids: Sequence[str]) -> None:
+        self._run("PRAGMA foreign_keys = ON")  # which deletes a trace's spans with it, and slows inserts
         with self._transaction():
             deleting = "UPDATE runs SET lifecycle_stage = 'deleted', deleted_time = ? WHERE run_uuid = ?"
             self._connection.executemany(deleting, ((now(), run_id) for run_id in run_ids))
             self._connection.executemany(_DELETE_TRACE, ((trace_id(run_id), f"{OURS}*") for run_id in run_ids))
+        self._run("PRAGMA foreign_keys = OFF")
 
     def prompt_version(self, name: str, template: str, experiment_id: str) -> str:
         with self._transaction():

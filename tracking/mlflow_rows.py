@@ -31,20 +31,19 @@ class Rows:
     def __init__(self, connection: sqlite3.Connection, experiment_id: int, artifact_location: str) -> None:
         self._connection, self._experiment_id, self._location = connection, experiment_id, artifact_location
         self._waiting: dict[tuple[str, int], list[Any]] = defaultdict(list, {_RUNS: []})
-        self._now = now()
 
     def artifact_uri(self, run_id: str) -> str:
         return f"{self._location}/{run_id}/artifacts"
 
     def add(self, run_id: str, change: Change) -> None:
         run, stored, body, inherited = change
-        waiting, started = self._waiting, stored.start_time if stored else self._now
+        waiting, started = self._waiting, stored.start_time if stored else now()
         tags = {**inherited, **run.own_tags}
         if not stored:
             waiting[_RUNS] += run_id, run.name, self.artifact_uri(run_id), self._experiment_id, started
             tags[RUN_NAME] = run.name
         waiting[_TAGS] += chain.from_iterable(zip(repeat(run_id), tags, tags.values()))
-        self._add_numbers(run_id, run.scores, self._now)
+        self._add_numbers(run_id, run.scores, now())
         if body:
             waiting[_PARAMS] += chain.from_iterable(zip(repeat(run_id), run.params, run.params.values()))
             self._add_numbers(run_id, body.metrics, started)

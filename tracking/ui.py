@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,6 +11,8 @@ from ..platform.errors import InputError
 from .mlflow_destinations import configure_mlflow, sqlite_uri
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
+_KEEP_ASSISTANT_SHUT = "<script>localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = 'true'</script>"
+"""On a first visit, MLflow's chat panel would open by itself and halve the room for the charts."""
 
 
 def listen(port: int | None) -> socket.socket:
@@ -34,10 +37,14 @@ def serve(database: Path, listener: socket.socket, when_ready: Callable[[], None
         _MLFLOW_SGI_NAME="uvicorn",
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
     )
-    import uvicorn
-    from mlflow.server.asgi import app
-    from mlflow.server.handlers import initialize_backend_stores
+    with warnings.catch_warnings(action="ignore"):
+        import uvicorn
+        from mlflow.server import app as pages
+        from mlflow.server.asgi import app
+        from mlflow.server.handlers import initialize_backend_stores
 
+    index = Path(pages.static_folder or "", "index.html").read_text(encoding="utf-8")
+    pages.view_functions["serve"] = lambda: index.replace("<head>", f"<head>{_KEEP_ASSISTANT_SHUT}")
     initialize_backend_stores()
     when_ready()
     os.environ["PATH"] = str(Path(sys.executable).parent)  # the server has no business with other programs

@@ -77,6 +77,7 @@ class ControllerRuns:
     def _body(self, entry: Entry) -> Body:
         results, manifest = self._results, self._results.manifest
         own = Results(results.store, manifest.model_copy(update={"entries": [entry]}))
+        own.runs = results.runs.loc[results.runs["controller"] == entry.label]
         folder = self._scratch / str(self.entries.index(entry))
         files = [
             folder / TRAJECTORIES,

@@ -1,8 +1,8 @@
 """Trajectories, thinned to the curves that MLflow draws."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import groupby
 
 import numpy as np
 
@@ -20,7 +20,7 @@ def share_key(operator: str) -> str:
 
 
 def in_dimension(key: str, dimension: int) -> str:
-    return f"{key}/{dimension}-D"
+    return f"{dimension}-D/{key}"
 
 
 def run_curves(trajectory: Trajectory, manifest: Manifest) -> dict[str, Curve]:
@@ -49,51 +49,38 @@ def mean_curves(records: Iterable[Record], longest: int, manifest: Manifest) -> 
     """
     steps = np.union1d(_log_spaced(longest, _POINTS_OF_MEAN // 2), _evenly_spaced(longest, _POINTS_OF_MEAN // 2))
     periods = _evenly_spaced(longest, _POINTS_OF_MEAN // 2)
-    errors, bests, sigmas = (defaultdict[tuple[int, int], _Mean](_Mean) for _ in range(3))
+    of_problems: dict[str, list[np.ndarray]] = {ERROR: [], BEST: [], STEP_SIZE: []}
     uses, start = np.zeros((len(periods), len(manifest.operators))), 1
-    for record in records:
-        curve, problem = record.trajectory, record.case[:2]
-        rows, start = curve.row_at(steps), max(start, int(curve.evaluations[0]))
-        errors[problem].add(log_error(curve.error[rows], manifest.floor))
-        if np.isnan(curve.error[-1]):
-            bests[problem].add(curve.best[rows])
-        if curve.sigma is not None:
-            with np.errstate(divide="ignore"):
-                sigmas[problem].add(np.where(steps <= curve.evaluations[-1], np.log(curve.sigma[rows]), np.nan))
-        if curve.operator_counts is not None:
-            uses += _uses(curve.operator_counts, curve.row_at(periods))
-    if len(errors) < len(manifest.functions) * len(manifest.instances):
+    for _, runs in groupby(records, lambda record: record.case[:2]):
+        errors, bests, sigmas = [], [], []
+        for curve in (record.trajectory for record in runs):
+            rows, start = curve.row_at(steps), max(start, int(curve.evaluations[0]))
+            errors.append(curve.error[rows])
+            bests.append(curve.best[rows])
+            if curve.sigma is not None:
+                sigmas.append(np.where(steps <= curve.evaluations[-1], curve.sigma[rows], np.nan))
+            if curve.operator_counts is not None:
+                uses += _uses(curve.operator_counts, curve.row_at(periods))
+        of_problems[ERROR].append(_mean(log_error(np.array(errors), manifest.floor)))
+        if len(manifest.functions) == 1 and np.isnan(errors[0][-1]):  # never raw values across functions
+            of_problems[BEST].append(_mean(np.array(bests)))
+        with np.errstate(divide="ignore"):
+            of_problems[STEP_SIZE] += [_mean(np.log(sigmas))] if sigmas else []
+    if len(of_problems[ERROR]) < len(manifest.functions) * len(manifest.instances):
         return {}
-    means = {ERROR: _Mean.over(errors.values()), STEP_SIZE: np.exp(_Mean.over(sigmas.values()))}
-    if len(manifest.functions) == 1:  # raw values are never averaged across functions
-        means[BEST] = _Mean.over(bests.values())
+    means = {key: _mean(np.array(rows)) for key, rows in of_problems.items() if rows}
+    if STEP_SIZE in means:
+        means[STEP_SIZE] = np.exp(means[STEP_SIZE])
     curves = {key: _curve(steps, np.where(steps >= start, mean, np.nan)) for key, mean in means.items()}
     curves |= _shares(periods, uses, manifest.operators)
     return {key: curve for key, curve in curves.items() if curve.steps}
 
 
-class _Mean:
-    """The mean at each step of the values that are finite there."""
-
-    def __init__(self) -> None:
-        self._sum, self._count = 0.0, 0
-
-    def add(self, values: np.ndarray) -> None:
-        finite = np.isfinite(values)
-        self._sum += np.where(finite, values, 0.0)
-        self._count += finite.astype(int)
-
-    @property
-    def value(self) -> np.ndarray:
-        with np.errstate(invalid="ignore"):
-            return np.divide(self._sum, self._count)
-
-    @classmethod
-    def over(cls, parts: Iterable["_Mean"]) -> np.ndarray:
-        whole = cls()
-        for part in parts:
-            whole.add(part.value)
-        return whole.value
+def _mean(rows: np.ndarray) -> np.ndarray:
+    """Of each column's finite values."""
+    finite = np.isfinite(rows)
+    with np.errstate(invalid="ignore", over="ignore"):
+        return np.where(finite, rows, 0.0).sum(axis=0) / finite.sum(axis=0)
 
 
 def _uses(counts: np.ndarray, rows: np.ndarray) -> np.ndarray:

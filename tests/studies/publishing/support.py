@@ -1,0 +1,189 @@
+"""Reading MLflow back through its own client, and starting servers."""
+
+import json
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.request import urlopen
+
+import pytest
+
+from evosteer.studies.progress import Progress
+from evosteer.studies.publishing.stage import Publisher
+from evosteer.studies.results import Results
+from evosteer.tracking.mlflow_destinations import configure_mlflow, sqlite_uri
+from evosteer.tracking.store import Store
+from tests.support import PLATFORM, run, study
+
+
+def publish(tables, store="mlruns", **options):
+    outcome = run(tables, store, publish=True, **options)
+    assert outcome.failure is None
+    return outcome
+
+
+def publish_again(name="small", store="mlruns", uri=None):
+    store = Store(store)
+    with store.locked():
+        Publisher(store, name, uri, Progress(quiet=True)).publish(Results.load(store, name), check=True)
+
+
+def study_of_everything(server, **tables):
+    """A tuned rule, a factor, a priced model and one of unknown cost."""
+    controllers = {
+        "decay": {"tune": {"factor": [0.5, 0.9]}},
+        "one-fifth": {"vary": {"factor": [1.2, 2.0]}},
+        "haiku": server.controller("anthropic"),
+        "llama": server.controller("self-hosted", prompt="summary"),
+    }
+    return study(**{"max_cost_usd": 5, "repetitions": 1, "controllers": controllers} | tables)
+
+
+class Mlflow:
+    """What a user sees through `MlflowClient`."""
+
+    def __init__(self, uri=None, store="mlruns"):
+        configure_mlflow()
+        from mlflow import MlflowClient
+
+        self.uri = uri or sqlite_uri(Path(store, "mlflow.db").resolve())
+        self.client = MlflowClient(self.uri, registry_uri=self.uri)
+
+    def id(self, experiment):
+        return self.client.get_experiment_by_name(experiment).experiment_id
+
+    def runs(self, experiment, deleted=False):
+        """By name, which no two runs share."""
+        found, token = [], None
+        while token != "":
+            page = self.client.search_runs([self.id(experiment)], run_view_type=1 + deleted, page_token=token)
+            found, token = [*found, *page], page.token or ""
+        by_name = {run.info.run_name: run for run in found}
+        assert deleted or len(by_name) == len(found)
+        return by_name
+
+    def curve(self, run, key):
+        return sorted((point.step, point.value) for point in self.client.get_metric_history(run.info.run_id, key))
+
+    def files(self, run):
+        return [file.path for file in self.client.list_artifacts(run.info.run_id)]
+
+    def download(self, uri):
+        from mlflow.artifacts import download_artifacts
+
+        return Path(download_artifacts(uri, dst_path=tempfile.mkdtemp(dir="."), tracking_uri=self.uri))
+
+    def traces(self, experiment, **options):
+        return self.client.search_traces(locations=[self.id(experiment)], max_results=500, **options)
+
+    def everything(self, name):
+        """All that was published of a study, with the names of runs in place of their ids."""
+        experiments = [e.name for e in self.client.search_experiments() if e.name.partition("/")[0] == name]
+        runs = {experiment: self.runs(experiment) for experiment in experiments}
+        names = {run.info.run_id: label for found in runs.values() for label, run in found.items()}
+        content = {e: {label: self._of_run(run) for label, run in found.items()} for e, found in runs.items()}
+        content["traces"] = {t.info.tags["mlflow.traceName"]: _of_trace(t) for t in self.traces(f"{name}/runs")}
+        content["prompts"] = {
+            prompt.name: [version.template for version in self.client.search_prompt_versions(prompt.name)]
+            for prompt in self.client.search_prompts()
+        }
+        content["view"] = self.client.get_experiment_by_name(name).tags["mlflow.sharedViewState.compare"]
+        text = re.sub("[0-9a-f]{32}", lambda found: names.get(found[0], found[0]), json.dumps(content))
+        return json.loads(text, parse_constant=str)
+
+    def _of_run(self, run):
+        tags = {key: value for key, value in run.data.tags.items() if key != "evosteer.state"}
+        curves = {key: self.curve(run, key) for key in run.data.metrics if re.search("log10|step_size|share", key)}
+        files = {file.path: file.file_size for file in self.client.list_artifacts(run.info.run_id)}
+        return [run.info.status, run.info.user_id, run.data.params, run.data.metrics, tags, curves, files]
+
+
+def _of_trace(trace):
+    info = trace.info
+    tags = {key: value for key, value in info.tags.items() if key != "mlflow.artifactLocation"}
+    spans = {
+        span.name: [span.span_type, span.status.status_code, span.start_time_ns, span.end_time_ns, span.attributes]
+        for span in trace.data.spans
+    }
+    totals = info.token_usage, info.cost, info.trace_metadata["mlflow.sourceRun"]
+    return [info.state, info.request_time, info.execution_duration, info.request_preview, *totals, tags, spans]
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+
+
+@contextmanager
+def process(command, stop=signal.SIGKILL, **options):
+    """A process in a group of its own, which is stopped with its children."""
+    started = subprocess.Popen([*map(str, command)], start_new_session=True, **options)
+    with started:
+        try:
+            yield started
+        finally:
+            if started.poll() is None:
+                os.killpg(started.pid, stop)
+
+
+@contextmanager
+def ui(*arguments):
+    """The link that `platform ui` prints."""
+    command = [PLATFORM, "ui", *arguments, "--port", "0"]
+    with process(command, signal.SIGINT, stdout=subprocess.PIPE, text=True) as server:
+        yield server.stdout.readline().strip()
+    assert server.returncode == 0
+
+
+@contextmanager
+def postgresql():
+    """The URI of a new database of Debian's PostgreSQL, which refuses to run as root."""
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"), default=None)
+    if programs is None:
+        pytest.skip("PostgreSQL is not installed")
+    user, port = "postgres" if os.getuid() == 0 else None, free_port()
+    with tempfile.TemporaryDirectory() as folder:
+        if user:
+            shutil.chown(folder, user)
+        options = {"user": user, "cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        create = [programs / "initdb", "-D", folder, "-U", "team", "-A", "trust", "-E", "UTF8", "--no-sync"]
+        subprocess.run(create, check=True, **options)
+        address = ["-h", "127.0.0.1", "-p", str(port)]
+        with process([programs / "postgres", "-D", folder, *address, "-k", "", "-F"], signal.SIGQUIT, **options):
+            wait_until(lambda: subprocess.run([programs / "pg_isready", *address], **options).returncode == 0)
+            yield f"postgresql+psycopg2://team@127.0.0.1:{port}/postgres"
+
+
+@contextmanager
+def mlflow_server(database, artifacts, port):
+    """A team's server, which holds the artifacts too."""
+    command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1", "--port", port, "--workers", "1"]
+    command += ["--backend-store-uri", database, "--artifacts-destination", artifacts]
+    quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "PATH": str(Path(sys.executable).parent)}
+    uri = f"http://127.0.0.1:{port}"
+
+    def answers():
+        assert server.poll() is None
+        try:
+            return urlopen(f"{uri}/health").status == 200
+        except OSError:
+            return False
+
+    with process(command, env=os.environ | quiet, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        wait_until(answers, 300)
+        yield uri
