@@ -30,6 +30,7 @@ COLUMNS = [
     "outcome",
 ]
 CONTROL_TYPES = ("uniform", "decay", "periodic-one-fifth")
+_MOST_FOR_ALL_PAIRS = 30  # beyond this, only the leader is tested
 _MIRRORED = {"better": "worse", "worse": "better"}
 
 
@@ -40,7 +41,9 @@ def planned_pairs(comparison: Comparison) -> list[Pair]:
         pairs = [(best if a == BEST_CLASSICAL else a, best if b == BEST_CLASSICAL else b) for a, b in asked]
         return _new([(a, b) for a, b in pairs if a in comparison.ranked and b in comparison.ranked and a and b])
     rivals = [label for label in comparison.order if label in comparison.rivals]
-    return _against_baselines(comparison) or list(combinations(rivals, 2))
+    return _against_baselines(comparison) or list(
+        combinations(rivals, 2) if len(rivals) <= _MOST_FOR_ALL_PAIRS else ()
+    )
 
 
 def _against_baselines(comparison: Comparison) -> list[Pair]:

@@ -20,7 +20,7 @@ class Evidence:
     `evaluations`. Where an optimum is unknown, values have no common scale, and a gap is 1, 0 or -1 (`wins`).
     """
 
-    def __init__(self, comparison: Comparison, contrasts: int = 1) -> None:
+    def __init__(self, comparison: Comparison, contrasts: int) -> None:
         manifest, log_error = comparison.manifest, comparison.by_case("log_error")
         self._scores = {label: column.to_numpy() for label, column in comparison.by_case("score").items()}
         self.measure: Measure

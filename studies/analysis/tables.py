@@ -51,13 +51,19 @@ def ranking_table(comparison: Comparison) -> Table:
     table, manifest = standings_of(comparison), comparison.manifest
     table = table.loc[table["kind"] != "imported"]
     columns: dict[str, Any] = {"Controller": table.index, "Mean rank": (table["mean_rank"], as_number(".2f"))}
+    one_problem = len(comparison.cases.droplevel("repetition").unique()) == 1
     if table["mean_log_error"].notna().any():
         if comparison.solved_share < 1:
             columns["Mean log error"] = table["mean_log_error"], as_number(".2f")
         if manifest.target is not None or comparison.solved_share >= 0.5:
             columns["Solved"] = table["solved"], as_number(".0%")
             columns["Expected evaluations"] = table["ert"], as_number()
-    elif len(comparison.cases.droplevel("repetition").unique()) == 1:
+        if manifest.operators and comparison.solved_share == 1 and manifest.target is not None and one_problem:
+            columns["Mean generations"] = (
+                comparison.by_case("generations").mean().reindex(table.index),
+                as_number(),
+            )
+    elif one_problem:
         median = comparison.by_case("best").quantile(0.5, interpolation="nearest")
         columns["Median best"] = median.reindex(table.index), as_number(".10g")
     columns["Rating"] = table["rating"], as_number(".0f")

@@ -149,7 +149,8 @@ class Verdict:
             functions = counted(len(self.comparison.functions), "function")
             yield (
                 f"There is too little data for a verdict: {counted(self.evidence.units, 'repetition')} of "
-                f"{functions}, where a test needs {FEWEST_UNITS} repetitions or many functions."
+                f"{functions}, where a test needs {FEWEST_UNITS} repetitions or many functions. "
+                f"So far, {leader} ranks first."
             )
         elif self.winner:
             yield f"{leader} is best: it {_outcomes(against)}."
@@ -176,6 +177,8 @@ class Verdict:
         for label, group in planned.groupby(side, sort=False):
             tests = list(from_side_of(str(label), group).itertuples())
             yield f"{label} {_outcomes(tests)}."
+        for test in self._against(self._models[0], [self.baseline]) if self._models and self.baseline else ():
+            yield f"The best-ranked model is {test.first}. Against {test.second}, it {self._size(test)}."
 
     def _by_dimension(self) -> Iterator[str]:
         """Differences that show in a dimension but not overall."""
@@ -213,7 +216,8 @@ class Verdict:
         better = [worth for worth in self.worth if worth.model in beaten_by] if beaten_by else []
         yield from map(_price, better[:_MOST_SPELT_OUT])
         if others := [model for model in self._models if model not in beaten_by]:
-            spent = self.comparison.by_case("cost_usd")[others].to_numpy().sum()
+            runs = self.comparison.results.runs
+            spent = runs.loc[runs["controller"].isin(others), "cost_usd"].to_numpy(float).sum()
             who, its = (f"{others[0]} is", "its") if len(others) == 1 else (f"{len(others)} models are", "their")
             unproven = f"{who} not shown to beat {self.baseline}"
             if spent > 0:

@@ -135,7 +135,7 @@ def _power(exponent: float, low: float, high: float) -> str:
 
 
 def show_shares(axis: Axis) -> None:
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(PercentFormatter(1, decimals=0))
 
 

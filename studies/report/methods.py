@@ -1,6 +1,7 @@
 """The generated account of how a study was made."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import groupby
 from typing import Any
@@ -10,7 +11,7 @@ from ..analysis.glicko import MOST_VOLATILE, ROUNDS, TAU
 from ..analysis.statistics import ALPHA, RESAMPLES
 from ..analysis.tables import Table, as_number, table_of
 from ..analysis.wording import NOTHING, counted, listed, plain
-from ..manifest import Manifest
+from ..manifest import Entry, Manifest
 from .model_parts import Samples
 from .subject import Subject
 
@@ -50,10 +51,8 @@ def _design(manifest: Manifest) -> Iterator[str]:
     algorithm = _ALGORITHMS[settings.pop("type")]
     if settings.get("population", 0) is None:
         settings["population"] = "10 per dimension"
-    instances = f"instance{'s' * (len(manifest.instances) > 1)} {_ranges(manifest.instances)}"
-    functions = (
-        f"{manifest.suite.upper()} function{'s' * (len(manifest.functions) > 1)} {_ranges(manifest.functions)}"
-    )
+    instances = _numbered("instance", manifest.instances)
+    functions = _numbered(f"{manifest.suite.upper()} function", manifest.functions)
     stop = "" if manifest.target is None else f", and stopped once its error was at most {plain(manifest.target)}"
     yield f"Each controller steered {algorithm} ({values(settings)})"
     yield "maximising" if manifest.maximise else "minimising"
@@ -66,23 +65,26 @@ def _design(manifest: Manifest) -> Iterator[str]:
 
 
 def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str]:
-    served = {s.label: sorted({exchange.call.model for exchange in s.exchanges}) for s in samples}
-    for entry in manifest.entries:
-        if entry.kind == "model":
-            parameters = entry.flat_parameters()
-            model = parameters.pop("model", entry.type)
-            answered = f", served as {listed(served[entry.label])}" if served.get(entry.label) else ""
-            shown = {name: parameters[name] for name in ("prompt", "period", "blind") if parameters.get(name)}
-            yield f"{entry.label} asked the model {model}{answered} ({values(shown)})."
-    if any(
-        entry.kind == "model" and entry.flat_parameters().get("model") == "local" for entry in manifest.entries
-    ):
+    served = {each.label: {exchange.call.model for exchange in each.exchanges} for each in samples}
+    by_model: dict[str, list[Entry]] = defaultdict(list)
+    for entry in (entry for entry in manifest.entries if entry.kind == "model"):
+        by_model[str(entry.flat_parameters().get("model", entry.type))].append(entry)
+    for model, entries in by_model.items():
+        ids = sorted({name for entry in entries for name in served.get(entry.label, ())})
+        prompts, periods = (
+            " or ".join(dict.fromkeys(_value(entry.flat_parameters().get(name, NOTHING)) for entry in entries))
+            for name in ("prompt", "period")
+        )
+        yield f"For {listed(dict.fromkeys(entry.family for entry in entries), _ALL)}, the model {model}"
+        yield f"{f'(served as {listed(ids, _ALL)}) ' if ids else ''}decided every {periods} evaluations,"
+        yield f"with the prompt {prompts}."
+    if "local" in by_model:
         yield "The embedded model is very small, and its results are no evidence about large models."
     tuned = {entry.label: entry.tuned for entry in manifest.entries if entry.tuned}
     if tuned:
         instances = sorted({instance for t in tuned.values() for race in t.races for instance in race.instances})
         yield f"F-Race tuned {listed((f'{label} ({t.effort})' for label, t in tuned.items()), _ALL)},"
-        yield f"on instances {_ranges(instances)} with seeds that the comparison does not use."
+        yield f"on {_numbered('instance', instances)} with seeds that the comparison does not use."
     if untuned := dict.fromkeys(e.family for e in manifest.entries if e.kind == "classical" and not e.tuned):
         yield f"No tuning was done in this study for {listed(untuned, _ALL)}."
     if manifest.best_classical:
@@ -177,9 +179,10 @@ def _budgets(manifest: Manifest) -> str:
     return f"{listed((f'{budget:,}' for budget in budgets), _ALL)} evaluations"
 
 
-def _ranges(numbers: Sequence[int]) -> str:
-    """Such as "1–5, 8"."""
+def _numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Such as "functions 1–5, 8"."""
     runs = [
         [number for _, number in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
     ]
-    return ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    ranges = ", ".join(f"{run[0]}–{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+    return f"{noun}{'s' * (len(numbers) > 1)} {ranges}"

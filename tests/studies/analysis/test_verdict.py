@@ -80,6 +80,12 @@ def test_few_functions_limit_the_claim_and_few_runs_give_none():
     assert set(found.contrasts["outcome"]) == {"inconclusive"}
 
 
+def test_among_very_many_controllers_only_the_leader_is_tested():
+    found = verdict(shifted({f"c{k}": k for k in range(31)}, (24, 1, 1)))
+    assert (found.winner, len(found.contrasts)) == ("c0", 30)
+    assert found.contrasts["p_holm"].min() == pytest.approx(465 * 2**-23)
+
+
 def test_an_oracle_is_a_bound_and_no_rival():
     found = verdict(shifted({"oracle": -2, "a": 0, "b": 1}, entries={"oracle": {"kind": "oracle"}}))
     assert found.winner == "a"
