@@ -104,8 +104,8 @@ class _FlatSuite(IohSuite):
     value: float = 0.0
 
     def problem(self, function: int, instance: int, dimension: int) -> Problem:
-        def flat(points: list[Any]) -> Any:
-            return [self.value] * len(points) if isinstance(points[0], list) else self.value
+        def flat(points: Any) -> Any:
+            return [self.value] * len(points) if np.ndim(points) == 2 else self.value
 
         return dataclasses.replace(super().problem(function, instance, dimension), evaluate=flat, optimum=math.nan)
 

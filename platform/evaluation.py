@@ -9,8 +9,8 @@ from numba import njit
 
 from .problems import Problem, Suite
 
-# Below this many points, ioh is quicker when it is called once for each.
-_POINTS_WORTH_A_BATCH = 5
+# ioh takes a few small points fastest one by one, as lists, and more of them as one array.
+_NUMBERS_WORTH_AN_ARRAY, _NUMBERS_PER_CALL = 60, 4
 
 
 class Evaluator:
@@ -32,19 +32,18 @@ class Evaluator:
         """Stop evaluating the rows that are no longer live."""
         rows = np.flatnonzero(self.live).tolist()
         groups = [list(group) for _, group in groupby(rows, self.ids.__getitem__)]
+        fewest = _NUMBERS_WORTH_AN_ARRAY / (self.dimension + _NUMBERS_PER_CALL)
         self._batched = [
-            (self.problems[group[0]].evaluate, _index(group))
-            for group in groups
-            if len(group) >= _POINTS_WORTH_A_BATCH
+            (self.problems[group[0]].evaluate, _index(group)) for group in groups if len(group) >= fewest
         ]
-        singles = [row for group in groups if len(group) < _POINTS_WORTH_A_BATCH for row in group]
+        singles = [row for group in groups if len(group) < fewest for row in group]
         self._single_rows = _index(singles)
         self._single_functions = [self.problems[row].evaluate for row in singles]
 
     def evaluate(self, points: np.ndarray, cost: np.ndarray) -> None:
         """Write the live rows' costs. A value that is not finite costs infinity."""
         for evaluate, rows in self._batched:
-            cost[rows] = evaluate(points[rows].tolist())  # ioh reads lists faster than arrays
+            cost[rows] = evaluate(points[rows])
         if self._single_functions:
             rows = self._single_rows
             cost[rows] = list(map(call, self._single_functions, points[rows].tolist()))  # pyright: ignore[reportArgumentType]

@@ -44,8 +44,8 @@ class OwnObjective(Suite):
     def files(self) -> list[Path]:
         return self.code.files()
 
-    def _evaluate(self, listed: list[Any]) -> Any:
-        points = np.array(listed)
+    def _evaluate(self, given: Any) -> Any:
+        points = np.array(given)  # a copy, which the user's function may change
         return self._value(points) if points.ndim == 1 else [self._value(point) for point in points]
 
     def _value(self, point: np.ndarray) -> float:

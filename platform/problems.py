@@ -20,7 +20,7 @@ class Problem:
     """One function, in one instance and dimension."""
 
     evaluate: Callable[[Any], Any]
-    """Maps a point (a list) to its value, and a list of points to a list of values."""
+    """Maps a point (a list) to its value, and an array of points to their values."""
     lower: np.ndarray
     upper: np.ndarray
     optimum: float

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .calls import Call
-from .runs import Case
+from .runs import Case, Setting
+from .scores import floor_of, score
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,11 @@ class Record:
     optimum: float
     """NaN where it is unknown."""
     calls: Sequence[Call] = ()
+
+    def score(self, setting: Setting) -> float:
+        curve, hit = self.trajectory, np.array([self.hit], dtype=float)
+        cost = setting.suite.sign * curve.best[-1:]
+        return score(cost, curve.error[-1:], hit, setting.budget, floor_of(setting.target)).item()
 
     def cut(self, budget: int) -> "Record":
         """The run as it stood after `budget` evaluations, judged at the last row within them."""

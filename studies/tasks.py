@@ -8,7 +8,6 @@ from ..controllers.reference import Reference
 from ..platform.loop import record_batch, score_batch
 from ..platform.records import Record
 from ..platform.runs import Run
-from ..platform.scores import floor_of, score
 from ..tracking.record_files import encode
 
 
@@ -18,12 +17,8 @@ def record_file(runs: Sequence[Run]) -> bytes:
 
 
 def scores(runs: Sequence[Run]) -> np.ndarray:
-    records, setting = _reference_records(runs), runs[0].setting
-    if not records:
-        return score_batch(runs)
-    ends = [(record.trajectory.best[-1], record.trajectory.error[-1], record.hit) for record in records]
-    best, error, hit = np.array(ends, dtype=float).T
-    return score(setting.suite.sign * best, error, hit, setting.budget, floor_of(setting.target))
+    records = _reference_records(runs)
+    return np.array([record.score(runs[0].setting) for record in records]) if records else score_batch(runs)
 
 
 def _reference_records(runs: Sequence[Run]) -> list[Record]:
