@@ -31,7 +31,7 @@ _OF_CALLS |= {
     "latency": _REAL,
     "model_id": pa.large_string(),
 }
-_ROWS_IN_PIECE = {"trajectories": 250_000, "calls": 500}
+_ROWS_IN_PIECE = {"trajectories": 100_000, "calls": 500}
 
 Columns = dict[str, Any]
 
