@@ -9,16 +9,24 @@ import json
 import math
 import os
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from threading import Lock
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from ..platform.journal import CallKey, Reply, Spent
 from ..platform.runs import Case
 from .store import Store
+
+_REPLY = TypeAdapter(Reply)
+# The fields of each kind of line.
+_ANSWER = {"case": list, "call": int, "prompt": str, "reply": dict}
+_CHARGE = {"ticket": str, "usd": int | float, "calls": int}
+_NOTE = {"note": str, "name": str, "value": str | bool}
 
 
 class StoreJournal:
@@ -36,10 +44,10 @@ class StoreJournal:
         with self._lock:
             if setting not in self._replies:
                 found = self._replies[setting] = {}
-                for line in _read(self._path(setting)):
-                    with suppress(KeyError, TypeError):
+                for line in _read(self._path(setting), _ANSWER):
+                    with suppress(TypeError, ValueError):
                         key = CallKey(setting, Case(*line["case"]), line["call"], line["prompt"])
-                        found.setdefault(key, Reply(**line["reply"]))
+                        found.setdefault(key, _REPLY.validate_python(line["reply"]))
             return self._replies[setting]
 
     def recall(self, key: CallKey) -> Reply | None:
@@ -51,8 +59,8 @@ class StoreJournal:
         self.replies(key.setting)[key] = reply
 
     def spent(self) -> Spent:
-        charges = {line["ticket"]: line for line in _read(self._ledger) if "ticket" in line}.values()
-        return Spent(math.fsum(line["usd"] for line in charges), sum(line["calls"] for line in charges))
+        charges = {line["ticket"]: (line["usd"], line["calls"]) for line in _read(self._ledger, _CHARGE)}.values()
+        return Spent(math.fsum(usd for usd, _ in charges), sum(calls for _, calls in charges))
 
     def reserve(self, usd: float, durable: bool) -> str:
         ticket = uuid.uuid4().hex[:16]
@@ -81,7 +89,7 @@ class StoreJournal:
 
     @cached_property
     def _notes(self) -> dict[tuple[str, str], Any]:
-        return {(line["note"], line["name"]): line["value"] for line in _read(self._ledger) if "note" in line}
+        return {(line["note"], line["name"]): line["value"] for line in _read(self._ledger, _NOTE)}
 
     def _note(self, topic: str, name: str, value: Any) -> None:
         if self._notes.get((topic, name)) != value:
@@ -116,12 +124,13 @@ def _end_torn_line(path: Path) -> None:
             file.write(b"\n")
 
 
-def _read(path: Path) -> Iterator[dict[str, Any]]:
-    """A file's whole lines. One that a crash has torn is passed over."""
+def _read(path: Path, fields: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """A file's lines with these fields. One that a crash has torn is passed over."""
     if not path.is_file():
         return
     with path.open("rb") as file:
         for text in file:
-            with suppress(ValueError):
-                if isinstance(line := json.loads(text), dict):
+            with suppress(ValueError, AttributeError):
+                line = json.loads(text)
+                if all(isinstance(line.get(name), kind) for name, kind in fields.items()):
                     yield line

@@ -117,6 +117,7 @@ def typical_period(view: View, length: int, dimension: int, step: float) -> Peri
     """A made-up period of a usual size, for checking a template and estimating its tokens."""
     random = np.random.default_rng(0)
     costs = (view.sign * (120 + 30 * random.random(length))).tolist()
+    costs[0] = view.sign * 135.0 - 0.001  # a small improvement makes for 8 digits, as is usual on BBOB
     point = random.uniform(-5, 5, dimension).tolist()
     points = (point, point) if view.detail in ("genotypes", "lineage") else None
     offspring = [

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
+from random import Random
 from typing import Any, Self
 
 from ...controllers.llm.pricing import is_nearby, tariff_of
@@ -14,8 +15,10 @@ from ...tracking.store import Store
 from ..contestants import Contestant
 from ..plan import Plan
 from ..tuning.stage import most_tuning_runs
-from .estimate import Estimate, estimate_new_runs, estimate_runs
-from .lookup import model_controllers
+from .estimate import Estimate, estimate_new_run, estimate_runs
+from .lookup import llm_of, possible_settings
+
+_SAMPLED_CANDIDATES = 24
 
 
 @dataclass(frozen=True)
@@ -26,20 +29,15 @@ class Budget:
 
     @classmethod
     def of_study(cls, plan: Plan, contestants: Sequence[Contestant], store: Store) -> Self:
-        """A race is taken at its largest, with the parameters that its controller has before tuning."""
         journal, needs, counted = StoreJournal(store, plan.name), {}, set()
         for contestant in contestants:
             with located(contestant.place):
-                evidence = _evidence(plan, contestant)
-                runs = plan.missing_runs(contestant, store)
-                if not contestant.awaits_tuning:  # twins under two labels share their runs
-                    runs = [run for run in runs if run.setting.key not in counted]
-                    counted |= {run.setting.key for run in runs}
-                needs[contestant] = estimate_runs(runs, journal, evidence)
-                for dimension in plan.dimensions if contestant.awaits_tuning else ():
-                    raced = most_tuning_runs(plan, contestant) / len(plan.dimensions)
-                    setting = plan.setting(contestant, dimension)
-                    needs[contestant] += estimate_new_runs(setting, raced, journal, evidence)
+                if contestant.awaits_tuning:
+                    needs[contestant] = _with_race(plan, contestant, journal)
+                    continue
+                runs = [run for run in plan.missing_runs(contestant, store) if run.setting.key not in counted]
+                counted |= {run.setting.key for run in runs}  # twins under two labels share their runs
+                needs[contestant] = estimate_runs(runs, journal, _evidence(plan, contestant))
         return cls(plan, needs, journal.spent())
 
     @classmethod
@@ -80,16 +78,16 @@ class Budget:
         lines = ["Model calls still to make:", *(f"  {c.label}: {need}" for c, need in self.needs.items())]
         if len(self.needs) > 1:
             lines.append(f"  In all: {self.total}")
+        if any(contestant.awaits_tuning for contestant in self.needs):
+            lines.append("Races are counted at their largest.")
         if any(need.cost_usd != 0 and not need.measured for need in self.needs.values()):
             lines.append("The replies' length is a guess, and thinking can multiply it; --pilot measures it.")
         return "\n".join(lines)
 
     def _refusal(self) -> str | None:
-        spec, controllers = self.plan.spec, model_controllers(self.plan)
-        for contestant, need in self.needs.items():
-            llm = controllers[contestant]
-            if not need.calls:
-                continue
+        spec = self.plan.spec
+        settings = (s for c, need in self.needs.items() if need.calls for s in possible_settings(self.plan, c))
+        for llm in map(llm_of, settings):
             tariff = tariff_of(llm)
             if tariff.paid and spec.max_cost_usd is None:
                 return f"{llm.model} is paid for, so the study needs a cap: put max_cost_usd = … at its top."
@@ -111,3 +109,13 @@ def _evidence(plan: Plan, contestant: Contestant) -> list[Setting]:
     return [
         plan.setting(contestant, d, purpose=purpose) for d in plan.dimensions for purpose in ("training", "test")
     ]
+
+
+def _with_race(plan: Plan, contestant: Contestant, journal: StoreJournal) -> Estimate:
+    """A race at its largest, shared evenly by a sample of the candidates, and then the dearest of them."""
+    candidates = possible_settings(plan, contestant)
+    sample = Random(0).sample(candidates, min(len(candidates), _SAMPLED_CANDIDATES))
+    each = [estimate_new_run(setting, journal) for setting in sample]
+    race = sum(each, Estimate()).times(most_tuning_runs(plan, contestant) / len(each))
+    dearest = max(each, key=lambda estimate: (estimate.cost_usd or 0, estimate.calls))
+    return race + dearest.times(len(plan.cases) * len(plan.dimensions))

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,14 +34,16 @@ class Estimate:
     """Whether the replies' length comes from earlier replies."""
 
     def __add__(self, other: "Estimate") -> "Estimate":
-        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
-        *sums, _ = (None if a is None or b is None else a + b for a, b in pairs)
-        return Estimate(*sums, self.measured and other.measured)  # pyright: ignore
+        pairs = ((name, value, getattr(other, name)) for name, value in vars(self).items())
+        sums = {name: None if None in (ours, theirs) else ours + theirs for name, ours, theirs in pairs}
+        return replace(self, **sums | {"measured": self.measured and other.measured})
 
     def times(self, factor: float) -> "Estimate":
-        counts = (round(count * factor) for count in (self.calls, self.input_tokens, self.output_tokens))
-        costs = (cost and cost * factor for cost in (self.cost_usd, self.uncached_cost_usd))
-        return Estimate(*counts, *costs, self.measured)  # pyright: ignore
+        counts = {name: round(getattr(self, name) * factor) for name in ("calls", "input_tokens", "output_tokens")}
+        costs = {
+            name: (cost := getattr(self, name)) and cost * factor for name in ("cost_usd", "uncached_cost_usd")
+        }
+        return replace(self, **counts, **costs)
 
     def __str__(self) -> str:
         if not self.calls:
@@ -67,11 +69,9 @@ def estimate_runs(runs: Sequence[Run], journal: StoreJournal, evidence: Sequence
     return total
 
 
-def estimate_new_runs(
-    setting: Setting, runs: float, journal: StoreJournal, evidence: Sequence[Setting]
-) -> Estimate:
-    """What so many runs like the setting's need, as in a race."""
-    return _estimate(setting, [1] * _calls(setting), _measure(evidence, journal)).times(runs)
+def estimate_new_run(setting: Setting, journal: StoreJournal) -> Estimate:
+    """What one more run of the setting needs."""
+    return _estimate(setting, [1] * _calls(setting), _measure([setting], journal))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,15 @@ def llm_of(setting: Setting) -> Llm:
     return setting.controller
 
 
-def model_controllers(plan: Plan) -> dict[Contestant, Llm]:
-    """Each model contestant's controller, as it is in the first dimension."""
-    return {c: llm_of(plan.setting(c, plan.dimensions[0])) for c in plan.contestants if c.uses_model}
+def possible_settings(plan: Plan, contestant: Contestant) -> list[Setting]:
+    """The contestant's settings or, while it awaits tuning, those of its candidates."""
+    from ..tuning.stage import candidate_settings
+
+    if contestant.awaits_tuning:
+        return candidate_settings(plan, contestant)
+    return [plan.setting(contestant, dimension) for dimension in plan.dimensions]
+
+
+def model_settings(plan: Plan) -> list[tuple[Contestant, Setting]]:
+    """Every setting with a model that the study may run."""
+    return [(c, setting) for c in plan.contestants if c.uses_model for setting in possible_settings(plan, c)]

@@ -28,7 +28,7 @@ from ...tracking.record_files import encode
 from ...tracking.store import Store
 from ..plan import Plan
 from ..progress import Progress
-from .lookup import llm_of, model_controllers
+from .lookup import llm_of, model_settings
 
 _GRACE_SECONDS = 2.0
 """How long an interrupted study waits for the replies that it is paying for."""
@@ -60,7 +60,7 @@ class ModelRunner:
         self._plan, self._store, self._offline, self._progress = plan, store, offline, progress
         self._journal = StoreJournal(store, plan.name)
         self.cap = Cap(self._journal, plan.spec.max_cost_usd, plan.spec.max_calls)
-        self._peers = model_controllers(plan).values()
+        self._peers = [llm_of(setting) for _, setting in model_settings(plan)]
         self._lanes: dict[Hashable, _Lane] = {}
         self._run_locks: dict[str, Lock] = {}
         self._lock = Lock()

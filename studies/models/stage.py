@@ -16,7 +16,7 @@ from ...tracking.store import Store
 from ..contestants import Contestant
 from ..plan import Plan
 from ..progress import Progress
-from .lookup import model_controllers
+from .lookup import llm_of, model_settings
 
 if TYPE_CHECKING:
     from .running import ModelRunner
@@ -63,7 +63,7 @@ class Models:
 def open_models(plan: Plan, store: Store, offline: bool, progress: Progress) -> Iterator[Models]:
     """For use under the store's lock. It costs nothing, and imports no SDK, until a run is asked for."""
     journal = StoreJournal(store, plan.name)
-    for llm in model_controllers(plan).values():
+    for llm in (llm_of(setting) for _, setting in model_settings(plan)):
         if (file := llm.model_file) and file.on_disk:
             journal.note_model_file(llm.model, file.identity())
     models = Models(plan, store, offline, progress)
@@ -94,10 +94,10 @@ def estimate(plan: Plan, contestants: Sequence[Contestant], store: Store) -> tup
 def check_models(plan: Plan, store: Store) -> None:
     """Refuse runs with too many calls, and model files that neither exist nor are known to the journal."""
     journal = StoreJournal(store, plan.name)
-    for contestant, llm in model_controllers(plan).items():
+    for contestant, setting in model_settings(plan):
         with located(contestant.place):
-            budgets = {plan.algorithm.arena(d, plan.suite): plan.spec.budget_in(d) for d in plan.dimensions}
-            calls = max(llm.calls_in_run(arena, budget) for arena, budget in budgets.items())
+            llm = llm_of(setting)
+            calls = llm.calls_in_run(setting.arena, setting.budget)
             limits.check_limit(calls, limits.CALLS_PER_RUN, "model calls in a run (the budget over the period)")
             if file := llm.model_file:
                 if file.name and not file.on_disk and (checksum := journal.model_file(llm.model)):

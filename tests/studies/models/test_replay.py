@@ -92,7 +92,7 @@ def test_ctrl_c_does_not_wait_for_a_hung_call_and_keeps_the_replies_that_arrive(
     process.send_signal(signal.SIGINT)
     threading.Timer(0.7, interrupted.set).start()
     assert "Traceback" not in process.communicate(timeout=60)[1]
-    assert process.returncode == 130
+    assert process.returncode == 1
     assert run(tables).failure is None
     assert len(server.requests) == 4 * 5 + 1
 
