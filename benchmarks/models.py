@@ -1,9 +1,6 @@
-"""The paper's grid of 13,680 calls against a loopback server: time, traces, cache savings and the estimate.
+"""The paper's grid of 13,680 calls against a loopback server: time, traces, cache savings and the estimate."""
 
-`python -m benchmarks.models openai` takes one API only. A second word, `digits` or `characters`, gives the server
-a tokenizer unlike the vendors'.
-"""
-
+import argparse
 import json
 import re
 import resource
@@ -42,13 +39,18 @@ def traces(folder: Path) -> list[int]:
         return [count for (count,) in database.execute(query)]
 
 
-def measure(vendor: str, tokenizer: str, folder: Path) -> None:
+def measure(vendor: str, tokenizer: str, repetitions: int, folder: Path) -> None:
     def reply(request: object) -> str:
         return varied_reply(request).replace("Reasoning: ", f"Reasoning: {REASONING}")
 
     lifetime = CACHE_LIFETIME * LATENCY / USUAL_LATENCY
     with ModelServer(reply, LATENCY, cache_seconds=lifetime, tokenizer=TOKENIZERS[tokenizer]) as server:
-        tables = {"budget": 1000, "max_cost_usd": 20, "problems": {"dimensions": [2, 5, 30]}}
+        tables = {
+            "budget": 1000,
+            "repetitions": repetitions,
+            "max_cost_usd": 20,
+            "problems": {"dimensions": [2, 5, 30]},
+        }
         tables["controllers"] = {"model": server.controller(vendor, concurrency=64)}
         (folder / "grid.toml").write_text(tomli_w.dumps(tables))
         guessed = platform(folder, "--dry-run")["cost_usd"]
@@ -64,10 +66,10 @@ def measure(vendor: str, tokenizer: str, folder: Path) -> None:
     cpu_seconds = used.ru_utime + used.ru_stime - cpu.ru_utime - cpu.ru_stime
     print(f"{vendor}, {tokenizer} tokenizer: {model['calls']:,} calls, {len(server.requests):,} requests")
     print(
-        f"  run and published in {seconds:.0f} s (target: under 120; one call at a time: {13_680 * LATENCY:,.0f})"
+        f"  run and published in {seconds:.0f} s (target: under 120; one call at a time: {1368 * repetitions * LATENCY:,.0f})"
     )
     print(f"  {calling:.0f} s of calls, {cpu_seconds:.0f} CPU-s, {used.ru_maxrss / 1000:.0f} MB")
-    print(f"  whole traces: {traces(folder).count(19)} (target: 720)")
+    print(f"  whole traces: {traces(folder).count(19)} (target: {72 * repetitions})")
     share = server.bill / server.uncached_bill
     print(f"  bill: ${server.bill:.4f}, {share:.1%} of the uncached ${server.uncached_bill:.2f} (target: 40%)")
     print(f"  recorded cost minus the bill: ${model['cost_usd'] - server.bill:.9f} (target: 0)")
@@ -76,6 +78,11 @@ def measure(vendor: str, tokenizer: str, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for vendor in sys.argv[1:2] or ("anthropic", "openai"):
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("vendors", nargs="*", default=["anthropic", "openai"])
+    parser.add_argument("--tokenizer", choices=TOKENIZERS, default="vendor", help="how the server counts")
+    parser.add_argument("--repetitions", type=int, default=10, help="the targets are for 10")
+    arguments = parser.parse_args()
+    for vendor in arguments.vendors:
         with tempfile.TemporaryDirectory() as folder:
-            measure(vendor, sys.argv[2] if sys.argv[2:] else "vendor", Path(folder))
+            measure(vendor, arguments.tokenizer, arguments.repetitions, Path(folder))

@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from jinja2 import StrictUndefined, Template, TemplateSyntaxError
@@ -62,7 +62,7 @@ class Prompter:
         self._template, self._facts, self._room = _compile(template), {**facts, **_MARKS}, room
         self._periods: list[Period] = []
         self._latest_use: dict[str, tuple[int, Tally]] = {}
-        self._dropped = 0
+        self._shortened = False
 
     def add(self, period: Period) -> None:
         self._periods.append(period)
@@ -71,27 +71,34 @@ class Prompter:
     def prompt(self, current: str) -> Prompt:
         """`current` is the step size or the mix in force. What does not fit loses its oldest entries."""
         periods = self._periods
-        whole = self._render(periods, current, self._dropped > 0)
-        if self._fits(whole):
+        if self._fits(whole := self._render(periods, current, self._shortened)):
             return whole
-        excess = bisect_left(range(len(periods)), True, 1, key=lambda k: self._fitting(periods[k:], current))
-        excess = min(excess, len(periods) - 1)
-        self._dropped += excess
-        del periods[:excess]
-        if self._fitting(periods, current):
-            return self._render(periods, current, True)
-        last = periods[-1]
-        counts = range(1, len(last.lines))
-        fit = bisect_left(counts, True, key=lambda count: not self._fitting([latest(last, count)], current))
-        if not fit:
+
+        @cache
+        def without(oldest: int) -> Prompt:
+            return self._render(periods[oldest:], current, True)
+
+        most, enough = len(periods) - 1, 1
+        while enough < most and not self._fits(without(enough)):  # usually one period is enough
+            enough *= 2
+        excess = bisect_left(range(min(enough, most)), True, enough // 2, key=lambda k: self._fits(without(k)))
+        excess = min(excess, most)
+        self._periods, self._shortened = periods[excess:], self._shortened or excess > 0
+        return without(excess) if self._fits(without(excess)) else self._end_of(periods[-1], current)
+
+    def _end_of(self, period: Period, current: str) -> Prompt:
+        """As many of one period's last lines as fit."""
+
+        def with_lines(count: int) -> Prompt:
+            return self._render([latest(period, count)], current, True)
+
+        fitting = bisect_left(range(1, len(period.lines)), True, key=lambda n: not self._fits(with_lines(n)))
+        if not fitting:
             raise InputError(
                 f"context: {self._room:,} tokens are left beside the reply's max_tokens, "
                 "too few for the instructions and one entry; raise context or lower max_tokens"
             )
-        return self._render([latest(last, fit)], current, True)
-
-    def _fitting(self, periods: Sequence[Period], current: str) -> bool:
-        return self._fits(self._render(periods, current, True))
+        return with_lines(fitting)
 
     def _fits(self, prompt: Prompt) -> bool:
         return tokens.generous(prompt.text) + prompt.framing <= self._room
