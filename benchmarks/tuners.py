@@ -142,7 +142,7 @@ def tpe(plan: Plan, race: RacePlan) -> tuple[Values, int, float, float]:
             if trial.should_prune():
                 best = study.best_trial
                 gap = np.mean([score - best.intermediate_values[k] for k, score in scores.items()])
-                study.tell(trial, best.value + gap)
+                study.tell(trial, best.value + max(gap, 1e-9))  # a pruned trial never becomes the best
                 break
         else:
             study.tell(trial, np.mean(list(scores.values())))
