@@ -6,83 +6,85 @@ import re
 import resource
 import sqlite3
 import subprocess
-import sys
 import tempfile
-import time
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 import tomli_w
 
-from tests.model_server import ModelServer, count_tokens, varied_reply
+from evosteer.studies.results import Results
+from evosteer.tracking.store import Store
+from tests.model_server import PRICES, ModelServer, Request, count_tokens, varied_reply
+
+from .measure import PLATFORM, run_command, show
 
 LATENCY = 0.2
-USUAL_LATENCY, CACHE_LIFETIME = 5.0, 300.0
-"""The server's cache lasts as many of its own calls as five minutes do of calls that take five seconds."""
+CACHE_SECONDS = 60 * LATENCY
+"""Five minutes are 60 calls of five seconds."""
 TOKENIZERS = {
     "vendor": count_tokens,
     "digits": lambda text: len(re.findall(r" ?[A-Za-z]{1,5}|.|\n", text)),
     "characters": lambda text: len(text) // 4,
 }
-REASONING = "The latest offspring rarely improve on their parent, and the gains have become small. " * 15
+REASONING = "The latest offspring rarely improve on their parent, and the gains have become small. " * 13
 
 
-def platform(folder: Path, *arguments: str) -> dict:
-    command = [str(Path(sys.executable).with_name("platform")), "study", "run", "grid.toml", "--json", *arguments]
-    return json.loads(subprocess.run(command, cwd=folder, stdout=subprocess.PIPE, check=True).stdout)
+def reply(request: Request) -> str:
+    return varied_reply(request).replace("Reasoning: ", f"Reasoning: {REASONING}")
 
 
-def traces(folder: Path) -> list[int]:
-    """Each trace's number of calls."""
+def printed(folder: Path, option: str) -> dict:
+    command = [PLATFORM, "study", "run", "study.toml", "--json", option]
+    return json.loads(subprocess.run(command, cwd=folder, capture_output=True, check=True).stdout)
+
+
+def calls_per_trace(folder: Path) -> list[int]:
     with closing(sqlite3.connect(folder / "mlruns" / "mlflow.db")) as database:
         query = "SELECT count(*) FROM spans WHERE parent_span_id IS NOT NULL GROUP BY trace_id"
         return [count for (count,) in database.execute(query)]
 
 
 def measure(vendor: str, tokenizer: str, repetitions: int, folder: Path) -> None:
-    def reply(request: object) -> str:
-        return varied_reply(request).replace("Reasoning: ", f"Reasoning: {REASONING}")
-
-    lifetime = CACHE_LIFETIME * LATENCY / USUAL_LATENCY
-    with ModelServer(reply, LATENCY, cache_seconds=lifetime, tokenizer=TOKENIZERS[tokenizer]) as server:
-        tables = {
-            "budget": 1000,
-            "repetitions": repetitions,
-            "max_cost_usd": 20,
-            "problems": {"dimensions": [2, 5, 30]},
-        }
+    with ModelServer(reply, LATENCY, cache_seconds=CACHE_SECONDS, tokenizer=TOKENIZERS[tokenizer]) as server:
+        tables = {"name": "grid", "budget": 1000, "repetitions": repetitions, "max_cost_usd": 20}
+        tables["problems"] = {"dimensions": [2, 5, 30]}
         tables["controllers"] = {"model": server.controller(vendor, concurrency=64)}
-        (folder / "grid.toml").write_text(tomli_w.dumps(tables))
-        guessed = platform(folder, "--dry-run")["cost_usd"]
-        piloted = platform(folder, "--pilot")["estimate"]["cost_usd"]
+        (folder / "study.toml").write_text(tomli_w.dumps(tables))
+        estimates = {"before": printed(folder, "--dry-run"), "after": printed(folder, "--pilot")["estimate"]}
         server.bill = server.uncached_bill = 0.0
         server.requests.clear()
-        server.answered.clear()
+        cpu_before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        usage = run_command(tables, folder)
+        cpu = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - cpu_before
 
-        began, cpu = time.perf_counter(), resource.getrusage(resource.RUSAGE_CHILDREN)
-        (model,) = platform(folder)["controllers"]
-        seconds, used = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
-        calling = server.requests[-1].time - server.requests[0].time
-    cpu_seconds = used.ru_utime + used.ru_stime - cpu.ru_utime - cpu.ru_stime
-    print(f"{vendor}, {tokenizer} tokenizer: {model['calls']:,} calls, {len(server.requests):,} requests")
-    print(
-        f"  run and published in {seconds:.0f} s (target: under 120; one call at a time: {1368 * repetitions * LATENCY:,.0f})"
-    )
-    print(f"  {calling:.0f} s of calls, {cpu_seconds:.0f} CPU-s, {used.ru_maxrss / 1000:.0f} MB")
-    print(f"  whole traces: {traces(folder).count(19)} (target: {72 * repetitions})")
-    share = server.bill / server.uncached_bill
-    print(f"  bill: ${server.bill:.4f}, {share:.1%} of the uncached ${server.uncached_bill:.2f} (target: 40%)")
-    print(f"  recorded cost minus the bill: ${model['cost_usd'] - server.bill:.9f} (target: 0)")
-    for name, estimate in ("before a pilot", guessed), ("after a pilot", piloted):
-        print(f"  estimate {name}: ${estimate:.2f}, {estimate / server.bill - 1:+.1%} (target: within 25%)")
+    runs, calls = Results.load(Store(folder / "mlruns"), "grid").runs, len(server.requests)
+    replies = runs["output_tokens"].sum() * PRICES["output"] / 1e6
+    print(f"{vendor}: {calls:,} calls, replies of {runs['output_tokens'].sum() / calls:.0f} tokens")
+    show("run, reported and published", f"{usage.seconds:.0f} s", "under 120 s for 13,680 calls")
+    show("  from the first call to the last", f"{server.requests[-1].time - server.requests[0].time:.0f} s")
+    show("  the latency of one call at a time", f"{calls * LATENCY:,.0f} s")
+    show("  CPU and memory", f"{cpu:.0f} s, {usage.largest_mb:.0f} MB")
+    show("whole traces", str(calls_per_trace(folder).count(19)), str(len(runs)))
+    share = (server.bill - replies) / (server.uncached_bill - replies)
+    show("the prompts' cost over their uncached price", f"{share:.1%}", "at most 40%")
+    show("  the same with the replies, which no cache cheapens", f"{server.bill / server.uncached_bill:.1%}")
+    show("recorded cost", f"${runs['cost_usd'].sum():.6f}", f"the server's bill, ${server.bill:.6f}")
+    for when, estimate in estimates.items():
+        show(f"estimate {when} a pilot", f"{estimate['cost_usd'] / server.bill - 1:+.1%}", "within 25%")
+
+
+def main(
+    vendors: Sequence[str] = ("anthropic", "openai"), tokenizer: str = "vendor", repetitions: int = 10
+) -> None:
+    for vendor in vendors:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(vendor, tokenizer, repetitions, Path(folder))
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("vendors", nargs="*", default=["anthropic", "openai"])
-    parser.add_argument("--tokenizer", choices=TOKENIZERS, default="vendor", help="how the server counts")
-    parser.add_argument("--repetitions", type=int, default=10, help="the targets are for 10")
-    arguments = parser.parse_args()
-    for vendor in arguments.vendors:
-        with tempfile.TemporaryDirectory() as folder:
-            measure(vendor, arguments.tokenizer, arguments.repetitions, Path(folder))
+    parser = argparse.ArgumentParser(description=__doc__, argument_default=argparse.SUPPRESS)
+    parser.add_argument("vendors", nargs="*")
+    parser.add_argument("--tokenizer", choices=TOKENIZERS, help="how the server counts")
+    parser.add_argument("--repetitions", type=int)
+    main(**vars(parser.parse_args()))

@@ -22,7 +22,6 @@ from ...platform.journal import Reply
 from ...platform.loop import record_batch
 from ...platform.records import Record
 from ...platform.runs import Run
-from ...platform.scores import floor_of, score
 from ...tracking.journal import StoreJournal
 from ...tracking.record_files import encode
 from ...tracking.store import Store
@@ -207,7 +206,4 @@ def _score(run: Run, record: Record) -> float:
     """A run that the model mostly failed to steer must not win a race on the strength of a constant."""
     if 2 * sum(call.status in FALLBACKS for call in record.calls) > len(record.calls):
         return np.inf
-    setting, curve = run.setting, record.trajectory
-    hit = np.array([np.nan if record.hit is None else record.hit])
-    cost = setting.suite.sign * curve.best[-1:]
-    return score(cost, curve.error[-1:], hit, setting.budget, floor_of(setting.target)).item()
+    return record.score(run.setting)

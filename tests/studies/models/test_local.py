@@ -13,22 +13,13 @@ from pathlib import Path
 
 import pytest
 
-from evosteer.controllers.llm.errors import ModelDownloadError, ModelError
-from evosteer.controllers.llm.model_files import ModelFile
+from evosteer.controllers.llm.errors import ModelError
 from evosteer.studies.results import Results
 from evosteer.tracking.store import Store
 from tests.studies.models.support import calls_of, model_study
 from tests.support import assert_same_tables, platform, run, write_study
 
 ONE_RUN = {"repetitions": 1, "problems": {"functions": 1, "dimensions": 2}}
-
-
-@pytest.fixture(scope="module")
-def embedded():
-    try:
-        return ModelFile("", Path()).fetch(print)
-    except ModelDownloadError as refusal:
-        pytest.skip(f"THE EMBEDDED MODEL WAS NOT TESTED: {refusal}")
 
 
 @contextmanager
@@ -78,17 +69,17 @@ def test_a_damaged_file_is_an_error_and_no_crash(monkeypatch):
 
 
 @pytest.mark.slow
-def test_two_processes_convert_the_model_at_once(embedded):
+def test_two_processes_convert_the_model_at_once(embedded_model):
     code = "from evosteer.controllers.llm.model_files import *; ModelFile('', Path()).fetch(print)"
     environment = os.environ | {"EVOSTEER_CACHE": "cache"}
     both = [subprocess.Popen([sys.executable, "-c", code], env=environment, stdout=subprocess.PIPE) for _ in "ab"]
     assert b"".join(process.communicate()[0] for process in both).count(b"Converting") == 1
     assert [process.returncode for process in both] == [0, 0]
-    assert Path("cache", embedded.name).read_bytes() == embedded.read_bytes()
+    assert Path("cache", embedded_model.name).read_bytes() == embedded_model.read_bytes()
 
 
 @pytest.mark.slow
-def test_the_smoke_study_with_the_embedded_model(embedded):
+def test_the_smoke_study_with_the_embedded_model(embedded_model):
     shown = json.loads(platform("study", "run", "smoke", "--json", "--no-report").stdout)
     (model,) = (controller for controller in shown["controllers"] if controller["name"] == "llm")
     assert (model["calls"], model["fallbacks"], model["cost_usd"]) == (12 * 19, 0, 0)
@@ -105,7 +96,7 @@ def test_the_smoke_study_with_the_embedded_model(embedded):
 
 
 @pytest.mark.slow
-def test_replies_do_not_depend_on_the_other_runs_and_samples_are_independent(embedded):
+def test_replies_do_not_depend_on_the_other_runs_and_samples_are_independent(embedded_model):
     Path("coin.jinja").write_text("Name a number.")
     sampled = local(prompt="coin.jinja", max_tokens=6, options={"temperature": 1.5})
     tables = model_study(None, controllers={"sampled": sampled, "greedy": local()}, budget=160)
@@ -116,7 +107,7 @@ def test_replies_do_not_depend_on_the_other_runs_and_samples_are_independent(emb
 
 
 @pytest.mark.slow
-def test_the_embedded_model_reads_the_log_prompt_and_picks_operators(embedded):
+def test_the_embedded_model_reads_the_log_prompt_and_picks_operators(embedded_model):
     log = calls_of(run(model_study(local(prompt="log", max_tokens=3, period=20), budget=41, **ONE_RUN)))
     assert log["status"].tolist() == ["truncated"] * 2
     picks = calls_of(run(model_study(local(hide_names=True), algorithm={"type": "de"}, **ONE_RUN)))
@@ -124,9 +115,9 @@ def test_the_embedded_model_reads_the_log_prompt_and_picks_operators(embedded):
 
 
 @pytest.mark.slow
-def test_a_gguf_file_from_a_path_replays_without_the_file(embedded, monkeypatch):
+def test_a_gguf_file_from_a_path_replays_without_the_file(embedded_model, monkeypatch):
     monkeypatch.setenv("EVOSTEER_CACHE", "cache")
-    Path("mine.gguf").symlink_to(embedded)
+    Path("mine.gguf").symlink_to(embedded_model)
     tables = model_study(local("local:mine.gguf"), **ONE_RUN)
     first = run(tables)
     assert set(calls_of(first)["status"]) == {"ok"}
@@ -136,8 +127,8 @@ def test_a_gguf_file_from_a_path_replays_without_the_file(embedded, monkeypatch)
 
 
 @pytest.mark.slow
-def test_a_gguf_file_from_the_hub(embedded):
+def test_a_gguf_file_from_the_hub(embedded_model):
     tables = model_study(local("local:someone/model/small.gguf@v2"), **ONE_RUN)
-    with hub({"/someone/model/resolve/v2/small.gguf": embedded}) as environment:
+    with hub({"/someone/model/resolve/v2/small.gguf": embedded_model}) as environment:
         platform("study", "run", write_study(tables), "--no-report", env=environment)
     assert Results.load(Store("mlruns"), "small").runs["ok"].tolist() == [2]
