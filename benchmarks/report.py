@@ -22,6 +22,8 @@ from evosteer.studies.results import Results
 from evosteer.studies.running import Options, run_study
 from evosteer.tracking.store import Store
 
+from .measure import show
+
 TYPES = "constant one-fifth one-fifth-grow-only periodic-one-fifth decay uniform auc-bandit dmab".split()  # noqa: SIM905
 STUDIES = {
     "9 controllers": {
@@ -67,16 +69,18 @@ def in_a_new_process(job: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(job, *arguments).result()
 
 
-def main(scale: int) -> None:
+def main(scale: int = 1) -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)
         for name in STUDIES:
             in_a_new_process(compute, folder, name, scale)
             results = Results.load(Store(folder), name)
-            print(f"{name}, {len(results.runs):,} runs (the targets are for 6,000)")
-            print(f"  verdict and ranking: {in_a_new_process(timed, terminal, folder, name)}; target 0.7 s")
-            print(f"  report: {in_a_new_process(timed, report, folder, name)}; target 10 s")
-            print(f"  its size: {report_path(results).stat().st_size / 1e6:.2f} MB; target 5 MB")
+            runs = f"{name}, {len(results.runs):,} runs"
+            show(
+                f"{runs}: verdict and ranking", in_a_new_process(timed, terminal, folder, name), "0.7 s for 6,000"
+            )
+            show(f"{runs}: report", in_a_new_process(timed, report, folder, name), "10 s for 6,000")
+            show(f"{runs}: its size", f"{report_path(results).stat().st_size / 1e6:.2f} MB", "5 MB")
 
 
 if __name__ == "__main__":

@@ -9,6 +9,8 @@ from evosteer.studies.analysis.verdict import verdict
 from tests.studies.analysis.made_up import equally_good
 from tests.support import run, study
 
+from .measure import show
+
 STUDIES, SEEDS = 400, 20
 
 
@@ -19,20 +21,22 @@ def false_findings(controllers: int, functions: int) -> None:
         claims = concluded.contrasts[concluded.contrasts["outcome"].isin(["better", "worse"])]
         found.append([concluded.winner is not None, claims["dimension"].isna().any(), len(claims) > 0])
     winner, overall, anywhere = np.mean(found, axis=0)
-    print(
-        f"{controllers} equally good controllers on {functions} functions, {STUDIES} studies: a winner in "
-        f"{winner:.1%} (target 8%), any difference overall in {overall:.1%}, or in any dimension {anywhere:.1%}"
-    )
+    figure = f"{winner:.1%} name a winner, {overall:.1%} any overall difference, {anywhere:.1%} any at all"
+    show(f"{STUDIES} studies of {controllers} equal controllers on {functions} functions", figure, "8% winners")
 
 
 def true_findings() -> None:
     with tempfile.TemporaryDirectory() as folder:
         studies = (study(seed=s, budget=1000, repetitions=10, problems={"dimensions": 30}) for s in range(SEEDS))
         winners = [verdict(run(tables, Path(folder)).results).winner for tables in studies]
-    print(f"one-fifth beats constant in 30-D with {winners.count('one-fifth')} of {SEEDS} seeds")
+    show("one-fifth beats constant in 30-D", f"with {winners.count('one-fifth')} of {SEEDS} seeds")
 
 
-if __name__ == "__main__":
+def main() -> None:
     for design in (2, 24), (4, 24), (2, 10):
         false_findings(*design)
     true_findings()
+
+
+if __name__ == "__main__":
+    main()

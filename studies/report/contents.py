@@ -165,8 +165,7 @@ def _time_to_target(subject: Subject) -> Iterator[Part | None]:
 def _by_function(subject: Subject) -> Iterator[Part]:
     if subject.comparison.solved_share < 1:
         caption = "Final results. Median, quartiles and range of the runs."
-        plot = Plot("box-plots", caption, partial(box_figures.final_results, subject))
-        yield Folded(title_of(caption), plot) if subject.evidence.measure == "evaluations" else plot
+        yield Plot("box-plots", caption, partial(box_figures.final_results, subject))
 
 
 def _decisions(subject: Subject) -> Iterator[Part | None]:

@@ -164,7 +164,7 @@ def _value(value: Any) -> str:
     if isinstance(value, list | tuple):
         return f"[{', '.join(map(_value, value))}]"
     return (
-        f"{value:.4g}"
+        f"{value:.6g}"
         if isinstance(value, float)
         else str(value).lower()
         if isinstance(value, bool)
