@@ -119,7 +119,9 @@ class Client:
             if path:
                 client.log_artifact(run_id, str(path))
             elif stored and any(file.path == name for file in client.list_artifacts(run_id)):
-                get_artifact_repository(client.get_run(run_id).info.artifact_uri, self._uri).delete_artifacts(name)
+                get_artifact_repository(str(client.get_run(run_id).info.artifact_uri), self._uri).delete_artifacts(
+                    name
+                )
         client.log_batch(run_id, metrics, params, synchronous=True)
         if stored:
             client.log_batch(run_id, tags=[RunTag(*pair) for pair in tags.items()], synchronous=True)

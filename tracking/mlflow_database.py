@@ -17,7 +17,7 @@ from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from ..platform.runs import digest
-from .files import replacing
+from .files import PARTIAL_SUFFIX, replacing
 from .mlflow_rows import Rows, insert
 from .mlflow_runs import (
     OURS,
@@ -37,6 +37,7 @@ from .mlflow_traces import trace_id
 SCHEMA = Path(__file__).with_name("mlflow_schema.sql")
 REVISION = "a8f7c2d654e9"
 """The last of MLflow's migrations that `SCHEMA` includes."""
+ARTIFACTS_FOLDER = "mlflow-artifacts"
 _STAMP, _ARTIFACTS = "evosteer.published", "evosteer.artifacts"
 _PATH_COLUMNS = {
     "experiments": "artifact_location",
@@ -52,7 +53,7 @@ class Database:
     """A `Destination`. Artifacts are kept in a folder beside the file. A run appears whole or not at all."""
 
     def __init__(self, path: Path) -> None:
-        self.artifacts = path.with_name("mlflow-artifacts")
+        self.artifacts = path.with_name(ARTIFACTS_FOLDER)
         self._connection = sqlite3.connect(path, _SECONDS_TO_WAIT_FOR_READERS, isolation_level=None)
         self._id_prefix, self._id_numbers = token_hex(12), count()
 
@@ -87,6 +88,7 @@ class Database:
             elif self.find_experiment(name) is None:
                 self._run("UPDATE experiments SET lifecycle_stage = 'active' WHERE experiment_id = ?", found)
                 self._run(f"UPDATE runs SET {_RESTORED} WHERE experiment_id = ?", found)
+            self.tag_experiment(found, _ARTIFACTS, self.artifacts.as_uri())
         return str(found)
 
     def find_experiment(self, name: str) -> str | None:
@@ -113,12 +115,14 @@ class Database:
         others: dict[str, dict[str, str]] = defaultdict(dict)
         for run_id, key, value in self._run(_OTHER_TAGS, experiment_id, f"{OURS}*", RUN_NAME):
             others[run_id][key] = value
-        for run_id, *columns, finished, active, with_files in self._run(_OUR_RUNS, SUBJECT, STATE, experiment_id):
-            lost = with_files and not _local(with_files).is_dir()
-            yield Stored(run_id, *columns, finished and not lost, active, users_tags(others.get(run_id, {})))
+        for row in self._run(_OUR_RUNS, SUBJECT, STATE, experiment_id):
+            run_id, name, subject, state, started, finished, active, artifacts = row
+            lost = run_id.endswith(_WITH_FILES) and not _local(artifacts).is_dir()
+            theirs = users_tags(others.get(run_id, {}))
+            yield Stored(run_id, name, subject, state, started, finished and not lost, active, theirs)
 
     def write(self, experiment_id: str, changes: Iterable[Change]) -> list[str]:
-        location = self._value("SELECT artifact_location FROM experiments WHERE experiment_id = ?", experiment_id)
+        location = f"{self.artifacts.as_uri()}/{experiment_id}"
         rows, ids = Rows(self._connection, int(experiment_id), location), []
         with self._transaction():
             for change in changes:
@@ -183,7 +187,6 @@ class Database:
         row = {"experiment_id": experiment_id, "name": name, "lifecycle_stage": "active"}
         row |= {"artifact_location": f"{self.artifacts.as_uri()}/{experiment_id}"}
         insert(self._connection, "experiments", row | {"creation_time": now(), "last_update_time": now()})
-        self.tag_experiment(str(experiment_id), _ARTIFACTS, self.artifacts.as_uri())
 
     def _relocate(self) -> None:
         """MLflow stores absolute paths."""
@@ -212,12 +215,12 @@ class Database:
 
 
 def _local(uri: str) -> Path:
-    return Path(url2pathname(urlparse(uri).path) if uri.startswith("file:") else uri)
+    return Path(url2pathname(urlparse(uri).path))
 
 
 def _place(files: dict[str, Path | None], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for leftover in folder.glob(".*.partial"):
+    for leftover in folder.glob(f".*{PARTIAL_SUFFIX}"):
         leftover.unlink()
     for name, source in files.items():
         if source is None:
@@ -231,9 +234,9 @@ _WITH_FILES = "0f11e500"
 """Ends the id of a run that has files, so that the loss of its folder is noticed."""
 _RESTORED = "lifecycle_stage = 'active', deleted_time = NULL"
 _IS_PROMPT, _TEXT, _NO_SOURCE = "mlflow.prompt.is_prompt", "mlflow.prompt.text", "prompt-template"
-_OUR_RUNS = f"""
+_OUR_RUNS = """
     SELECT runs.run_uuid, name, subject.value, state.value, start_time, status = 'FINISHED',
-        lifecycle_stage = 'active', CASE WHEN runs.run_uuid GLOB '*{_WITH_FILES}' THEN artifact_uri END
+        lifecycle_stage = 'active', artifact_uri
     FROM runs JOIN tags subject ON subject.run_uuid = runs.run_uuid AND subject.key = ?
         JOIN tags state ON state.run_uuid = runs.run_uuid AND state.key = ?
     WHERE experiment_id = ?"""

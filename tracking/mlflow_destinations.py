@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from traceback import walk_tb
 from typing import Any, cast
 from urllib.parse import quote, unquote
 
@@ -39,6 +40,8 @@ class Address:
                 f"--tracking-uri or MLFLOW_TRACKING_URI: cannot publish to {str(self)!r}; "
                 "expected a server such as http://host:5000, or a database such as sqlite:///mlflow.db"
             )
+        if self.is_server and re.search("://.*[/?#].*@", self._uri):
+            raise InputError("--tracking-uri or MLFLOW_TRACKING_URI: in a password, write / ? # as %2F %3F %23")
 
     def __str__(self) -> str:
         return str(self.file or re.sub(r"(^|(?<=://))[^:@]*(:(?!//).*)?@|[?#].*", "", self._uri).rstrip("/"))
@@ -151,9 +154,9 @@ def migrate(uri: str) -> None:
 
 
 def _is_of_mlflow(error: Exception) -> bool:
-    """Whether the destination is at fault: MLflow, its database, their drivers or the network."""
-    libraries = ("mlflow", "sqlite3", "sqlalchemy", "alembic", "requests", "urllib3")
-    return type(error).__module__.startswith(libraries) or isinstance(error, ImportError | NotImplementedError)
+    """Whether it arose in SQLite, or anywhere below a call to MLflow."""
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in walk_tb(error.__traceback__))
+    return isinstance(error, sqlite3.Error) or any(module.startswith("mlflow.") for module in modules)
 
 
 def _is_unreachable(error: BaseException) -> bool:

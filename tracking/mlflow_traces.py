@@ -57,13 +57,14 @@ class Trace:
                 "mlflow.spanOutputs": reply,
                 "mlflow.message.format": "openai",
                 "mlflow.chat.tokenUsage": _usage([call]),
-                "mlflow.llm.model": call.model,
+                "served_model": call.model,
                 "evaluations": call.evaluations,
                 "status": call.status,
                 "decision": call.decision,
+                "cost_usd": call.cost_usd,  # the UI shows MLflow's own attribute only if it is split by direction
             }
-            if call.cost_usd is not None:
-                attributes["mlflow.llm.cost"] = {"total_cost": call.cost_usd}
+            if call.cost_usd is not None:  # given a model and no cost, MLflow would guess one from its name
+                attributes |= {"mlflow.llm.model": call.model, "mlflow.llm.cost": {"total_cost": call.cost_usd}}
             name = f"after evaluation {call.evaluations}"
             yield Span(run_id, number, name, *_interval(call), attributes, call)
         attributes = {"mlflow.spanInputs": self.inputs, "mlflow.spanOutputs": self.outputs}
@@ -95,7 +96,8 @@ class Span:
 
     @property
     def model(self) -> str | None:
-        return self.call and _storable(self.call.model)
+        model = self.attributes.get("mlflow.llm.model")
+        return model and _storable(model)
 
     @property
     def status(self) -> str:

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from ..platform.errors import InputError
-from .mlflow_destinations import configure_mlflow, sqlite_uri
+from .mlflow_database import ARTIFACTS_FOLDER
+from .mlflow_destinations import configure_mlflow, migrate, sqlite_uri
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
 _KEEP_ASSISTANT_SHUT = "<script>localStorage['mlflow.assistant.fab.autoOpenedOnFirstLoad_v1'] = 'true'</script>"
@@ -33,7 +34,7 @@ def serve(database: Path, listener: socket.socket, when_ready: Callable[[], None
     os.environ.update(
         _MLFLOW_SERVER_FILE_STORE=sqlite_uri(database),
         _MLFLOW_SERVER_REGISTRY_STORE=sqlite_uri(database),
-        _MLFLOW_SERVER_ARTIFACT_ROOT=database.with_name("mlflow-artifacts").as_uri(),
+        _MLFLOW_SERVER_ARTIFACT_ROOT=database.with_name(ARTIFACTS_FOLDER).as_uri(),
         _MLFLOW_SGI_NAME="uvicorn",
         MLFLOW_SERVER_ENABLE_JOB_EXECUTION="false",
     )
@@ -45,6 +46,7 @@ def serve(database: Path, listener: socket.socket, when_ready: Callable[[], None
 
     index = Path(pages.static_folder or "", "index.html").read_text(encoding="utf-8")
     pages.view_functions["serve"] = lambda: index.replace("<head>", f"<head>{_KEEP_ASSISTANT_SHUT}")
+    migrate(sqlite_uri(database))  # a patch release of MLflow may be ahead of the schema that we create
     initialize_backend_stores()
     when_ready()
     os.environ["PATH"] = str(Path(sys.executable).parent)  # the server has no business with other programs

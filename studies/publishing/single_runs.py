@@ -5,8 +5,6 @@ from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
-import pandas as pd
-
 from ...platform.calls import STATUSES
 from ...platform.records import Record
 from ...platform.runs import Case
@@ -21,9 +19,10 @@ _METRICS = ["evaluations", "generations", "best", "error", "hit", "score", "cost
 _OF_MODELS = [*STATUSES, "input_tokens", "output_tokens"]
 
 
-def single_runs(results: Results, entry: Entry, runs: pd.DataFrame, tags: Mapping[str, str]) -> Iterator[Run]:
-    """`runs` are the entry's rows of `results.runs`. Records are read only if a body is asked for."""
+def single_runs(results: Results, entry: Entry, tags: Mapping[str, str]) -> Iterator[Run]:
+    """The entry's finished runs. Records are read only if a body is asked for."""
     manifest, names = results.manifest, _METRICS + (_OF_MODELS if entry.kind == "model" else [])
+    runs = results.runs.loc[results.runs["controller"] == entry.label]
     for dimension in runs["dimension"].unique().tolist():
         own = entry.parameters.get(dimension, {})
         shared = parameters(manifest, entry, own, dimension=dimension, budget=manifest.budgets[dimension])
@@ -59,7 +58,9 @@ def _body(
     if record.calls:
         inputs: dict[str, Any] = {key: params[key] for key in ("controller", "suite", "dimension", *Case._fields)}
         outputs = {
-            key: known[key] for key in ("error", "best", "fallbacks") if math.isfinite(known.get(key, math.nan))
+            key: known[key]
+            for key in ("error", "best", "cost_usd", "fallbacks")
+            if math.isfinite(known.get(key, math.nan))
         }
         of_trace = {f"evosteer.{key}": inputs[key] for key in ("controller", "function", "dimension")}
         of_trace |= {key: value for key, value in tags.items() if key == PROMPTS}

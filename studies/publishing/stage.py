@@ -22,7 +22,7 @@ from .controller_runs import TRAJECTORIES, ControllerRuns
 from .parameters import content_of
 from .races import publish_races
 from .single_runs import single_runs
-from .view import COMPARISON_NOTE, RUNS_NOTE, TUNING_NOTE, VIEW_TAG, comparison_path, comparison_view
+from .view import RUNS_NOTE, TUNING_NOTE, VIEW_TAG, comparison_note, comparison_path, comparison_view
 
 _LONGEST_TEMPLATE = 100_000
 
@@ -56,17 +56,16 @@ class Publisher:
             _emptied(self._store.study_folder(name) / ".publishing") as scratch,
             _background() as background,
         ):
-            comparison = Experiment(destination, name, COMPARISON_NOTE)
+            runs = Experiment(destination, f"{name}/runs", RUNS_NOTE)
+            comparison = Experiment(destination, name, comparison_note(runs.id))
             destination.set_stamp(name, "")  # if this is cut short, MLflow matches no version of the study
             controllers = ControllerRuns(results, report, comparison, background, scratch)
-            runs = Experiment(destination, f"{name}/runs", RUNS_NOTE)
             experiments = [comparison, runs]
-            rows = results.runs.groupby("controller")
             for entry in controllers.entries:
                 tags = _prompt_tag(destination, entry, [comparison.id, runs.id])
                 [run_id] = comparison.publish([controllers.describe(entry, tags, version)])
                 tags["evosteer.trajectories"] = f"runs:/{run_id}/{TRAJECTORIES}"
-                runs.publish(_counted(single_runs(results, entry, rows.get_group(entry.label), tags), task))
+                runs.publish(_counted(single_runs(results, entry, tags), task))
             if any(entry.tuned for entry in results.manifest.entries) or destination.find_experiment(
                 f"{name}/tuning"
             ):

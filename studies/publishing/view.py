@@ -10,15 +10,20 @@ VIEW_TAG = "mlflow.sharedViewState.compare"
 _LONGEST_TAG = 20_000
 _MOST_DIMENSIONS = 6
 
-COMPARISON_NOTE = (
-    "One run for each controller. Steps are evaluations. `log10_error` is the mean over the problems, and "
-    "`step_size` the geometric mean. A run's artifacts are its complete trajectories, model calls and report."
-)
 RUNS_NOTE = (
     "One run for each optimisation run. Steps are evaluations. The tag `evosteer.trajectories` names the table "
     "that holds its complete trajectory, and a model's run has a trace with every prompt and reply."
 )
 TUNING_NOTE = "One run for each race, with its picture and Optuna journal, and under it one for each candidate."
+
+
+def comparison_note(runs_id: str) -> str:
+    of_runs = f"#/experiments/{runs_id}"
+    return (
+        f"One run for each controller. See also [every single run]({of_runs}/runs?workflowType=machine_learning) "
+        f"and [the models' traces]({of_runs}/traces). Steps are evaluations. `log10_error` is the mean over the "
+        "problems, and `step_size` the geometric mean. The artifacts are whole trajectories, calls and the report."
+    )
 
 
 def comparison_path(experiment_id: str) -> str:
@@ -50,7 +55,10 @@ def _view(results: Results, dimensions: list[int]) -> str:
             _line(in_dimension(STEP_SIZE, dimension), scale, "log") for dimension in dimensions
         ]
     scores = ["mean_rank", "mean_log_error" if with_error else "rating"]
-    scores += ["cost_usd"] if results.runs["cost_usd"].gt(0).any() else ["rating"] if with_error else []
+    if results.runs["cost_usd"].sum() > 0:
+        scores.append("cost_usd")
+    elif with_error:
+        scores.append("rating")
     sections["Scores"] = [{"type": "BAR", "metricKey": key} for key in scores]
     if len(dimensions) == 1 and not manifest.operators:
         sections = {"Curves": sections.pop("Progress", []) + sections.pop("Step size"), **sections}

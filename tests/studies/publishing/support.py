@@ -113,7 +113,7 @@ def _of_trace(trace):
         span.name: [span.span_type, span.status.status_code, span.start_time_ns, span.end_time_ns, span.attributes]
         for span in trace.data.spans
     }
-    totals = info.token_usage, info.cost, info.trace_metadata["mlflow.sourceRun"]
+    totals = info.token_usage, info.cost and info.cost["total_cost"], info.trace_metadata["mlflow.sourceRun"]
     return [info.state, info.request_time, info.execution_duration, info.request_preview, *totals, tags, spans]
 
 

@@ -1,15 +1,17 @@
 """MLflow's UI, as `platform ui` serves it from a store that was moved."""
 
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from evosteer.studies.analysis.colours import colours
 from tests.model_server import ModelServer
 from tests.studies.publishing.support import Mlflow, publish, study_of_everything, ui
 
-PATIENCE = 90_000
+PATIENCE = 60_000
 
 
 @pytest.mark.slow
@@ -31,7 +33,9 @@ def test_the_link_shows_every_curve_and_a_trace_shows_prompts_replies_and_tokens
 
         page.goto(link)
         chart = page.locator(".js-plotly-plot").first
-        expect(chart.locator(".scatterlayer .trace .js-line")).to_have_count(len(results.manifest.entries))
+        for colour in colours(results.manifest).values():
+            stroke = f"stroke: rgb{tuple(bytes.fromhex(colour[1:]))}"
+            expect(chart.locator(f'.js-line[style*="{stroke}"]').first).to_have_attribute("d", re.compile("L"))
         expect(chart).to_be_in_viewport(ratio=0.9)
         expect(page.get_by_text("2-D/log10_error").first).to_be_visible()
         expect(page.get_by_text("Ask questions about your experiments")).to_have_count(0)
@@ -41,12 +45,9 @@ def test_the_link_shows_every_curve_and_a_trace_shows_prompts_replies_and_tokens
         page.get_by_text("after evaluation 50").first.click()
         expect(page.get_by_text("Recommended step size: 0.25").first).to_be_visible()
         expect(page.get_by_text(call.messages[0]["content"][:30]).first).to_be_visible()
-        page.screenshot(path="/tmp/mf/trace.png")
-        tokens = mlflow.client.get_trace(f"tr-{run_id}").info.token_usage["total_tokens"]
-        expect(page.get_by_text(str(tokens)).first).to_be_visible()
+        expect(page.get_by_text(f"{call.input_tokens + call.output_tokens} tokens").first).to_be_visible()
 
         run_id = mlflow.runs("small")["haiku"].info.run_id
         page.goto(f"{site}#/experiments/{mlflow.id('small')}/runs/{run_id}/artifacts/report.html")
         expect(page.frame_locator("iframe").first.get_by_text("haiku").first).to_be_visible()
-        page.screenshot(path="/tmp/mf/report.png")
         assert not elsewhere

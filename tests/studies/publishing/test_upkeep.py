@@ -132,7 +132,9 @@ def test_a_damaged_database_is_named_and_left_alone():
     assert Path("mlruns/mlflow.db").read_text() == "no database " * 100
 
 
-@pytest.mark.parametrize("bad", ["folder", "file:///tmp/runs", "localhost:5000", "me:hunter2@host:5000"])
+@pytest.mark.parametrize(
+    "bad", ["folder", "file:///tmp/runs", "localhost:5000", "me:hunter2@host:5000", "http://me:hunter2/x@host"]
+)
 def test_an_unusable_uri_is_refused_before_any_work(bad):
     with pytest.raises(InputError, match="tracking-uri") as refusal:
         run(study(), publish=True, tracking_uri=bad)
