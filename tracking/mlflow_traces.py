@@ -32,7 +32,7 @@ class Trace:
     @property
     def previews(self) -> tuple[str, str]:
         """What the list of traces shows as the request and the response."""
-        return _json(self.inputs)[:_LONGEST_PREVIEW], _json(self.outputs)[:_LONGEST_PREVIEW]
+        return self.name, _json(self.outputs)[:_LONGEST_PREVIEW]
 
     @property
     def usage(self) -> dict[str, int]:

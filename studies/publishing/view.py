@@ -21,8 +21,9 @@ def comparison_note(runs_id: str) -> str:
     of_runs = f"#/experiments/{runs_id}"
     return (
         f"One run for each controller. See also [every single run]({of_runs}/runs?workflowType=machine_learning) "
-        f"and [the models' traces]({of_runs}/traces). Steps are evaluations. `log10_error` is the mean over the "
-        "problems, and `step_size` the geometric mean. The artifacts are whole trajectories, calls and the report."
+        f"and [the models' traces]({of_runs}/traces?startTimeLabel=ALL). Steps are evaluations. `log10_error` is "
+        "the mean over the problems, and `step_size` the geometric mean. The artifacts are whole trajectories, "
+        "model calls and the report."
     )
 
 

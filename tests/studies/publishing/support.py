@@ -99,6 +99,14 @@ class Mlflow:
         text = re.sub("[0-9a-f]{32}", lambda found: names.get(found[0], found[0]), json.dumps(content))
         return json.loads(text, parse_constant=str)
 
+    def assert_same(self, other, name):
+        """Run by run, so that a failure shows the difference."""
+        ours, theirs = self.everything(name), other.everything(name)
+        for part in ours.keys() - {"view"}:
+            for key in ours[part]:
+                assert ours[part][key] == theirs[part][key], f"{ours[part][key]}\n{theirs[part][key]}"
+        assert ours == theirs
+
     def _of_run(self, run):
         tags = {key: value for key, value in run.data.tags.items() if key != "evosteer.state"}
         curves = {key: self.curve(run, key) for key in run.data.metrics if re.search("log10|step_size|share", key)}

@@ -52,10 +52,10 @@ def test_a_server_ends_like_the_local_store_after_a_kill_an_outage_and_an_edit(t
             done = platform(*command[1:])
             assert f"{uri}/#/experiments/" in done.stderr
             assert "hunter2" not in said + done.stdout + done.stderr
-            assert team.everything("small") == Mlflow().everything("small")
+            team.assert_same(Mlflow(), "small")
 
             del tables["controllers"]["llama"]
             publish(tables, tracking_uri=with_login)
             publish_again()
-            assert team.everything("small") == Mlflow().everything("small")
+            team.assert_same(Mlflow(), "small")
     assert not any(b"hunter2" in path.read_bytes() for path in Path("mlruns").rglob("*") if path.is_file())
