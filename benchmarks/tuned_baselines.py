@@ -1,9 +1,10 @@
-"""How good the tuned baselines are: python -m benchmarks.tuned_baselines onemax|step-size [STORE]
+"""How good the tuned baselines are: python -m benchmarks.tuned_baselines [onemax|step-size [STORE]]
 
-It resumes the preset in STORE (default: mlruns), so it is quick after `platform study run` of that preset.
+With a STORE in which the preset has run, it reuses the races and runs there.
 """
 
 import sys
+import tempfile
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from evosteer.studies.results import Results
 from evosteer.studies.running import Options, run_study
 from evosteer.tracking.store import Store
 
-GENERATIONS = {"auc": "target: at most 5,250", "ex-dmab": "target: at most 5,450", "oracle": "exactly: 4,986"}
+from .measure import show
+
+GENERATIONS = {"auc": "at most 5,250", "ex-dmab": "at most 5,450", "oracle": "4,986 by theory"}
 
 
 def results_of(preset: str, store: Store, only: tuple[str, ...] = (), **changes: object) -> Results:
@@ -28,12 +31,11 @@ def results_of(preset: str, store: Store, only: tuple[str, ...] = (), **changes:
 def onemax(store: Store) -> None:
     results = results_of("onemax", store, tuple(GENERATIONS), name="onemax-400", repetitions=400)
     for label, runs in results.runs.groupby("controller", sort=False):
-        generations, tuned = runs["generations"].astype(float), results.manifest.entry(label).tuned
-        print(
-            f"{label}: {generations.mean():,.0f} ± {generations.sem():.0f} generations "
-            f"(sd {generations.std():.0f}; {GENERATIONS[label]}), {runs['hit'].count()} of {len(runs)} solved",
-            *(tuned.best.values() if tuned else ()),
-        )
+        generations = runs["generations"].astype(float)
+        figure = f"{generations.mean():,.0f} ± {generations.sem():.0f}, sd {generations.std():.0f}"
+        show(f"{label}: generations, {runs['hit'].count()} of {len(runs)} runs solved", figure, GENERATIONS[label])
+        if tuned := results.manifest.entry(label).tuned:
+            show(f"  the winner of {tuned.effort}", str(tuned.races[0].best))
 
 
 def step_size(store: Store) -> None:
@@ -48,10 +50,16 @@ def step_size(store: Store) -> None:
             )
             won.append((1 + np.sign(theirs - ours[:, np.newaxis]).mean()) / 2)
         shares.append(np.mean(won))
-        print(f"{dimension}-D: {best} wins {shares[-1]:.1%} of all pairs of runs against one-fifth")
-    print(f"Mean: {np.mean(shares):.1%} (target: at least 60%)")
+        show(f"{best} against one-fifth, pairs won in {dimension}-D", f"{shares[-1]:.1%}")
+    show("  mean over the dimensions", f"{np.mean(shares):.1%}", "at least 60%")
+
+
+def main(preset: str | None = None, store: str | None = None) -> None:
+    measures = {"onemax": onemax, "step-size": step_size}
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in [preset] if preset else measures:
+            measures[name](Store(store or scratch))
 
 
 if __name__ == "__main__":
-    preset, store = (*sys.argv[1:], "mlruns")[:2]
-    {"onemax": onemax, "step-size": step_size}[preset](Store(store))
+    main(*sys.argv[1:])
