@@ -10,6 +10,7 @@ _MAX_ROWS = 500
 _MAX_SLOW_ROWS = 20  # a slow batch holds back results, and gains little from its size
 _MAX_BYTES = 150_000_000
 _BYTES_PER_TRAJECTORY_ROW = 40
+_BYTES_PER_MATRIX_ENTRY = 24
 
 
 def batches(runs: Sequence[Run], workers: int, keep_trajectories: bool) -> list[list[Run]]:
@@ -45,6 +46,8 @@ def _shape(setting: Setting) -> Hashable:
 
 def _rows_that_fit(setting: Setting, keep_trajectories: bool) -> int:
     size = setting.algorithm.bytes_per_run(setting.dimension)
+    if not setting.suite.binary:
+        size += _BYTES_PER_MATRIX_ENTRY * setting.dimension**2  # each row may have a problem of its own
     if keep_trajectories:
         size += _BYTES_PER_TRAJECTORY_ROW * trajectory_rows(setting.arena, setting.budget)
     slow = setting.controller.replaces_algorithm or not setting.suite.quick

@@ -75,7 +75,8 @@ class IohSuite(Suite):
     fixed_dimensions: tuple[int, ...] = ()
 
     def problem(self, function: int, instance: int, dimension: int) -> Problem:
-        return _build(self.name, function, instance, dimension)
+        cached = _few_cached if dimension > _LARGE_DIMENSION else _many_cached
+        return cached(self.name, function, instance, dimension)
 
     def functions(self) -> list[int]:
         return sorted(_problem_class(self.name).problems)
@@ -113,6 +114,7 @@ SUITES = {
         IohSuite("graph", binary=True, maximise=True),
     )
 }
+_LARGE_DIMENSION = 40  # above it, a problem's matrices are too large to keep many
 _PBO_MIN_BITS = 5
 _PBO_QUADRATIC = (18, 22, 25)
 
@@ -121,7 +123,6 @@ def _problem_class(suite: str) -> Any:
     return getattr(ioh.ProblemClass, suite.upper())
 
 
-@lru_cache(maxsize=512)
 def _build(suite: str, function: int, instance: int, dimension: int) -> Problem:
     problem: Any = ioh.get_problem(function, instance, dimension, _problem_class(suite))
     optimum = problem.optimum.y
@@ -129,6 +130,9 @@ def _build(suite: str, function: int, instance: int, dimension: int) -> Problem:
         optimum = math.nan
     lower, upper = np.array(problem.bounds.lb, float), np.array(problem.bounds.ub, float)
     return Problem(problem, lower, upper, optimum, np.array(problem.optimum.x, float))
+
+
+_many_cached, _few_cached = lru_cache(maxsize=5000)(_build), lru_cache(maxsize=48)(_build)
 
 
 def _pbo_optimum_is_wrong(function: int, instance: int, dimension: int) -> bool:
