@@ -2,6 +2,8 @@
 
 import json
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -160,3 +162,13 @@ def test_a_curve_is_made_of_the_trajectorys_rows_from_the_first_to_the_last(publ
     assert (steps[0], steps[-1]) == (evaluations[0], evaluations[-1])
     assert steps == sorted(set(steps) & set(evaluations))
     assert values == pytest.approx(-np.log10(steps))
+
+
+@pytest.mark.slow
+def test_the_manuals_example_leads_from_a_run_to_its_trajectory_and_prompts():
+    with ModelServer() as server:
+        controllers, problems = {"llm": server.controller("self-hosted")}, {"functions": [8], "dimensions": [5]}
+        publish(study(name="smoke", problems=problems, controllers=controllers))
+    example = (ROOT / "docs" / "mlflow.md").read_text(encoding="utf-8").split("```python")[1].split("```")[0]
+    printed = subprocess.run([sys.executable, "-c", example], capture_output=True, text=True, check=True).stdout
+    assert printed.startswith("120 nan {'messages': [{'role': 'system'")
