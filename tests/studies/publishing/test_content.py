@@ -134,6 +134,7 @@ def test_a_reference_on_an_objective_without_an_optimum_shows_its_best_values():
     assert "error" not in found.data.metrics
 
 
+@pytest.mark.slow
 def test_imported_results_stand_beside_the_others_with_no_curve_over_fewer_problems():
     run(study(name="theirs", problems={"functions": [1], "dimensions": [2]}, controllers={"decay": {}}))
     publish(study())

@@ -1,21 +1,25 @@
 """Publishing again: after nothing, after an edit, after a move and after a loss."""
 
 import os
+import resource
 import shutil
 import socket
 import sqlite3
 import subprocess
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import pytest
 
 from evosteer.platform.errors import EvosteerError, InputError
+from evosteer.studies.progress import Progress
+from evosteer.studies.running import Options, tune_study
 from evosteer.tracking.mlflow_destinations import Address
 from evosteer.tracking.store import Store
 from tests.model_server import ModelServer
 from tests.studies.publishing.support import Mlflow, process, publish, publish_again, wait_until
-from tests.support import PLATFORM, platform, run, study, write_study
+from tests.support import PLATFORM, plan_of, platform, run, study, write_study
 
 
 @pytest.fixture(params=["direct", "client"])
@@ -158,12 +162,30 @@ def test_a_server_that_is_down_is_reported_without_its_password(scheme, monkeypa
     assert "hunter" not in f"{failure.value} {capfd.readouterr()} {written}"
 
 
+@pytest.mark.slow
 def test_ui_names_a_missing_study_and_a_port_in_use():
     assert "holds no study" in platform("ui", status=2).stderr
     run(study())
     assert "did you mean 'small'" in platform("ui", "smal", status=2).stderr
     with socket.create_server(("127.0.0.1", 0)) as taken:
         assert "--port" in platform("ui", "--port", taken.getsockname()[1], status=2).stderr
+
+
+def test_tuning_alone_publishes_its_race():
+    tables = study(controllers={"decay": {"tune": {"factor": [0.5, 0.9]}}})
+    tune_study(plan_of(tables), Store("mlruns"), Options(jobs=1), Progress(quiet=True))
+    assert set(Mlflow().runs("small/tuning")) == {"decay", "decay #0", "decay #1"}
+    assert not Mlflow().runs("small")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("room", [1_000_000, 5_000_000])
+def test_a_disk_that_fills_while_publishing_loses_nothing(room):
+    run(study(repetitions=40))
+    full = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (room, room))
+    assert "tries again" in platform("study", "publish", "small", status=1, preexec_fn=full).stderr
+    publish_again()
+    assert [len(found.data.metrics) for found in Mlflow().runs("small/runs").values()] == [10] * 160
 
 
 @pytest.mark.slow
