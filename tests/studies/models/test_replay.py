@@ -1,3 +1,4 @@
+import multiprocessing
 import random
 import shutil
 import signal
@@ -18,9 +19,9 @@ from tests.studies.models.support import calls_of, model_study, spent
 from tests.support import PLATFORM, assert_same_tables, run, wait_until, write_study
 
 
-def start(tables):
-    command = [PLATFORM, "study", "run", write_study(tables), "--no-report", "--jobs", "1"]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+def run_and_exit(tables):
+    failure = run(tables).failure
+    sys.exit(failure.exit_status if failure else 0)
 
 
 def test_a_longer_budget_pays_only_for_the_new_calls(server):
@@ -87,7 +88,8 @@ def test_ctrl_c_does_not_wait_for_a_hung_call_and_keeps_the_replies_that_arrive(
 
     server.reply = reply
     tables = model_study(server.controller("openai", concurrency=4), budget=300)
-    process = start(tables)
+    command = [PLATFORM, "study", "run", write_study(tables), "--no-report"]
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
     wait_until(lambda: len(server.requests) == 8)
     process.send_signal(signal.SIGINT)
     threading.Timer(0.7, interrupted.set).start()
@@ -101,25 +103,31 @@ def test_ctrl_c_does_not_wait_for_a_hung_call_and_keeps_the_replies_that_arrive(
 def test_twenty_kills_change_nothing_repeat_only_calls_in_flight_and_never_pass_the_cap(server):
     concurrency, luck = 4, random.Random(0)
     controller = server.controller("openai", concurrency=concurrency, max_tokens=30, cache=False)
-    tables = model_study(controller, budget=500, repetitions=12, max_cost_usd=0.08)
+    tables = model_study(controller, budget=500, repetitions=12)
     unbroken = run(tables, "unbroken")
     needed, server.bill, server.latency = len(server.requests), 0.0, 0.02
     server.requests.clear()
-    for _ in range(20):
+    forks = multiprocessing.get_context("forkserver")  # so that the imports are paid for once
+    forks.set_forkserver_preload(["evosteer.studies.running", "genai_prices.data", "openai", "pytest"])
+    cap, endings = 0.012, Counter()
+    while endings[-signal.SIGKILL] < 20:
         before, moment = len(server.requests), luck.randint(1, 9)
-        process = start(tables)
-        wait_until(lambda: len(server.requests) >= before + moment or process.poll() is not None)  # noqa: B023
+        process = forks.Process(target=run_and_exit, args=[tables | {"max_cost_usd": cap}])
+        process.start()
+        wait_until(lambda: len(server.requests) >= before + moment or not process.is_alive())  # noqa: B023
         threading.Event().wait(luck.uniform(0, 0.02))
         process.kill()
-        process.communicate()
-        assert process.returncode == -signal.SIGKILL
+        process.join()
+        endings[process.exitcode] += 1
+        assert process.exitcode in (-signal.SIGKILL, 3)
         wait_until(lambda: not server.in_flight)
-        assert server.bill <= spent().usd + 1e-12 <= 0.08
+        assert server.bill - 1e-12 <= spent().usd <= cap
+        cap += 0.012 if process.exitcode == 3 else 0
+    assert endings[3] > 0, "the cap never came into play"
     ledger = Path("mlruns/studies/small/ledger.jsonl").read_text()
     in_flight = ledger.count('"ticket"') - 2 * ledger.count('"settled"')
 
     assert run(tables).failure is None
     assert 0 < len(server.requests) - needed <= in_flight <= 20 * concurrency
-    assert server.bill <= spent().usd <= 0.08
     assert_same_tables(unbroken.results, Results.load(Store("mlruns"), "small"))
-    print(f"{needed} calls, {len(server.requests) - needed} repeated, {in_flight} in flight at the kills")
+    print(f"{needed} calls, {len(server.requests) - needed} repeated, {in_flight} in flight, {endings[3]} stops")
