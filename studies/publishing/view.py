@@ -56,7 +56,7 @@ def _view(results: Results, dimensions: list[int]) -> str:
             _line(in_dimension(STEP_SIZE, dimension), scale, "log") for dimension in dimensions
         ]
     scores = ["mean_rank", "mean_log_error" if with_error else "rating"]
-    if results.runs["cost_usd"].sum() > 0:
+    if any(cost > 0 for cost in results.runs["cost_usd"]):
         scores.append("cost_usd")
     elif with_error:
         scores.append("rating")
