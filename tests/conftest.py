@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.studies.models.embedded"]
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
 

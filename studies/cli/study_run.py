@@ -64,6 +64,7 @@ def run(
                 "study": plan.name,
                 "runs_computed": outcome.runs_computed,
                 "report": report,
+                "best_classical": outcome.results.manifest.best_classical,
                 "controllers": controllers,
             }
         )

@@ -1,0 +1,10 @@
+"""`python -m benchmarks [NAME …]` runs the named benchmarks, or all of them, each in a process of its own."""
+
+import subprocess
+import sys
+
+ALL = ("loop", "whole_study", "onemax", "report", "exchange", "models", "tuners", "verdict")
+
+for name in sys.argv[1:] or ALL:
+    print(f"\n== {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)
