@@ -17,7 +17,8 @@ from .settings import HEADER_OPTIONS, BaseUrl, ModelName, Options, Price, Variab
 
 PROMPTS = ("log", "summary", "examples")
 _TEMPLATE_BYTES = 100_000
-_NOT_IN_IDENTITY = {"prompt", "api_key_env", "concurrency", "timeout", "price", "cache"}
+OF_CONNECTION = frozenset({"api_key_env", "concurrency", "timeout", "price", "cache"})
+"""Parameters that can change while the results stay."""
 
 
 class Llm(Controller):
@@ -156,7 +157,7 @@ class Llm(Controller):
 
     def identity(self) -> Mapping[str, Any]:
         """A built-in template is known by its name, so `version` must rise when its wording changes."""
-        left_out = _NOT_IN_IDENTITY | ({"base_url"} if self.deployment is not None else set())
+        left_out = {"prompt", *OF_CONNECTION} | ({"base_url"} if self.deployment is not None else set())
         identity = self.model_dump(mode="json", exclude=left_out, exclude_none=True)
         if file := self.model_file:
             identity["model"] = file.identity()

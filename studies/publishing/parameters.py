@@ -3,14 +3,13 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ...controllers.llm.controller import OF_CONNECTION
 from ...platform.runs import digest
 from ...tracking.mlflow_runs import as_params
 from ..manifest import Entry, Manifest
 
 LAYOUT = 1
 """Raise it when the same results would be published differently, so that they are published anew."""
-_OF_CONNECTION = ("concurrency", "timeout", "price", "cache", "api_key_env")
-"""They can change while the results stay."""
 _OF_PROBLEMS = ("function", "functions", "dimension", "dimensions", "instance", "instances")
 _RESERVED = ("controller", "kind", "suite", *_OF_PROBLEMS, "repetition", "repetitions", "budget", "target", "seed")
 
@@ -18,7 +17,7 @@ _RESERVED = ("controller", "kind", "suite", *_OF_PROBLEMS, "repetition", "repeti
 def parameters(manifest: Manifest, entry: Entry, own: Mapping[str, Any], **problems: Any) -> dict[str, str]:
     """The controller's `own` parameters and its factors keep their names, unless those are the study's."""
     if entry.kind == "model":
-        own = {name: value for name, value in own.items() if name not in _OF_CONNECTION}
+        own = {name: value for name, value in own.items() if name not in OF_CONNECTION}
     named = {"type": entry.type, **own, **entry.factors}
     values = {f"controller.{name}" if name in _RESERVED else name: value for name, value in named.items()}
     values |= {"controller": entry.label, "kind": entry.kind, "suite": manifest.suite, **problems}

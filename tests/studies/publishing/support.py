@@ -9,7 +9,6 @@ import socket
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.request import urlopen
@@ -21,7 +20,7 @@ from evosteer.studies.publishing.stage import Publisher
 from evosteer.studies.results import Results
 from evosteer.tracking.mlflow_destinations import configure_mlflow, sqlite_uri
 from evosteer.tracking.store import Store
-from tests.support import PLATFORM, run, study
+from tests.support import PLATFORM, run, study, wait_until
 
 
 def publish(tables, store="mlruns", **options):
@@ -128,13 +127,6 @@ def _of_trace(trace):
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return probe.getsockname()[1]
-
-
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
 
 
 @contextmanager

@@ -110,6 +110,29 @@ def test_the_client_writes_the_same_as_the_direct_path(published, tmp_path):
     assert Mlflow(by_client).everything("small") == mlflow.everything("small")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("sent", [False, True])
+@pytest.mark.parametrize("step", ["start_trace", "log_spans"])
+def test_a_trace_that_was_cut_off_ends_whole(published, tmp_path, monkeypatch, step, sent):
+    from mlflow.tracing.client import TracingClient
+
+    results, mlflow = published
+    publish(study(name="other"), "other")
+    by_client, send = f"sqlite:///{tmp_path}/other/mlflow.db?timeout=30", getattr(TracingClient, step)
+
+    def cut_off(*arguments):
+        if sent:
+            send(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patched:
+        patched.setattr(TracingClient, step, cut_off)
+        with pytest.raises(KeyboardInterrupt):
+            publish_again(store=results.store.root, uri=by_client)
+    publish_again(store=results.store.root, uri=by_client)
+    Mlflow(by_client).assert_same(mlflow, "small")
+
+
 def test_operator_use_is_shown_over_time():
     results = publish(study(**ONEMAX)).results
     mlflow = Mlflow()

@@ -1,0 +1,46 @@
+"""What users stored with any release opens, whole."""
+
+import shutil
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from evosteer.studies.api import Result
+from evosteer.tracking.record_files import FORMAT
+from tests.model_server import ModelServer
+from tests.stores.make_store import TABLES, studies
+from tests.studies.publishing.support import Mlflow
+
+
+@pytest.fixture(params=range(1, FORMAT + 1), autouse=True)
+def _unpacked(request, _work_in_a_scratch_folder):
+    with tarfile.open(Path(__file__).with_name(f"format-{request.param}.tar.xz")) as archive:
+        archive.extractall(filter="data")
+
+
+@pytest.mark.parametrize("name", ["steps", "bits"])
+def test_every_table_reads_back(name):
+    for table in TABLES:
+        Result.load(name, "store").export(table, "now.parquet")
+        then = pd.read_parquet(f"{name}-{table}.parquet")
+        pd.testing.assert_frame_equal(pd.read_parquet("now.parquet")[then.columns], then, check_exact=True)
+
+
+def test_the_report_builds_and_mlflow_has_its_artifacts_and_traces():
+    result = Result.load("steps", "store")
+    result.write_report("report.html")
+    assert "elsewhere" in Path("report.html").read_text(encoding="utf-8")
+    result.publish()
+    mlflow = Mlflow(store="store")
+    assert "trajectories.parquet" in mlflow.files(mlflow.runs("steps")["haiku"])
+    assert len(mlflow.traces("steps/runs")) == 2
+
+
+def test_nothing_is_computed_or_paid_for_again():
+    with ModelServer() as server:
+        assert [study.run("store", report=False).runs_computed for study in studies(server.url)] == [0, 0]
+        shutil.rmtree("store/records")
+        assert studies(server.url)[0].run("store", report=False, publish=False).runs_computed == 8
+    assert not server.requests
