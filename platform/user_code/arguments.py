@@ -4,6 +4,7 @@ import inspect
 import json
 from collections.abc import Collection, Mapping
 from contextlib import suppress
+from types import GenericAlias
 from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
@@ -60,7 +61,8 @@ def _kind(parameter: inspect.Parameter) -> Any:
 
 
 def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(list[kind], config=_LENIENT)  # a dataclass by itself would refuse the config
+    listed: Any = GenericAlias(list, kind)  # a dataclass by itself would refuse the config
+    return TypeAdapter(listed, config=_LENIENT)
 
 
 def _is_plain(value: Any) -> bool:
