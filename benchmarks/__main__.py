@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-ALL = ("loop", "whole_study", "onemax", "publishing", "report", "exchange", "models", "tuners", "tuned_baselines", "verdict")
+ALL = (
+    "loop",
+    "whole_study",
+    "onemax",
+    "publishing",
+    "report",
+    "exchange",
+    "models",
+    "tuners",
+    "tuned_baselines",
+    "verdict",
+)
 
 for name in sys.argv[1:] or ALL:
     print(f"\n== {name}", flush=True)

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
+from itertools import chain
 
 from .recorder import trajectory_rows
 from .runs import Run, Setting
 
-_MAX_ROWS = 500
+_MAX_ROWS = 1000
 _MAX_SLOW_ROWS = 20  # a slow batch holds back results, and gains little from its size
 _MAX_BYTES = 150_000_000
 _BYTES_PER_TRAJECTORY_ROW = 40
@@ -14,23 +15,26 @@ _BYTES_PER_MATRIX_ENTRY = 24
 
 
 def batches(runs: Sequence[Run], workers: int, keep_trajectories: bool) -> list[list[Run]]:
-    """Batches for `workers` processes, the longest first.
-
-    A batch that keeps trajectories holds one setting. Otherwise rows may differ in `per_row` parameters.
-    """
+    """Batches for `workers` processes, the longest first. The rows of one differ only in controller and case."""
     keys = {
-        setting: setting.key if keep_trajectories else _shape(setting) for setting in {run.setting for run in runs}
+        setting: (_shape(setting, keep_trajectories), setting.controller.batch_key())
+        for setting in {run.setting for run in runs}
     }
-    groups: defaultdict[Hashable, list[Run]] = defaultdict(list)
+    shapes: defaultdict[Hashable, defaultdict[Hashable, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
-        groups[keys[run.setting]].append(run)
+        shape, kind = keys[run.setting]
+        shapes[shape][kind].append(run)
 
-    divided = []
-    for group in groups.values():
-        group.sort(key=lambda run: run.case)  # neighbours on one problem are evaluated together
-        fitting = -(-len(group) // _rows_that_fit(group[0].setting, keep_trajectories))
-        parts = min(len(group), max(fitting, -(-workers // len(groups))))
-        divided += [group[len(group) * k // parts : len(group) * (k + 1) // parts] for k in range(parts)]
+    divided: list[list[Run]] = []
+    for kinds in shapes.values():
+        groups = list(kinds.values())
+        most_rows = _rows_that_fit(groups[0][0].setting, keep_trajectories)
+        side_by_side = max(1, most_rows // max(map(len, groups)))
+        teams = min(len(groups), max(workers, -(-len(groups) // side_by_side)))
+        for first in range(teams):
+            team = sorted(chain(*groups[first::teams]), key=lambda run: run.case)  # one call for each problem
+            parts = min(len(team), max(-(-len(team) // most_rows), -(-workers // (teams * len(shapes)))))
+            divided += [team[len(team) * k // parts : len(team) * (k + 1) // parts] for k in range(parts)]
     return sorted(divided, key=work, reverse=True)
 
 
@@ -39,9 +43,14 @@ def work(runs: Sequence[Run]) -> int:
     return sum(run.setting.budget * (1 + min(run.setting.dimension, 100) // 10) for run in runs)
 
 
-def _shape(setting: Setting) -> Hashable:
-    shared = setting.algorithm, repr(setting.suite.identity()), setting.dimension, setting.budget
-    return *shared, setting.target, setting.controller.batch_key()
+def _shape(setting: Setting, keep_trajectories: bool) -> Hashable:
+    """Users' code keeps to batches of its own, so that its failure costs no other results."""
+    controller = setting.controller
+    sociable = setting.suite.quick and controller.quick and not controller.omniscient
+    shared = setting.algorithm, repr(setting.suite.identity()), setting.dimension, setting.budget, setting.target
+    if sociable:
+        return shared
+    return shared, setting.key if keep_trajectories else controller.batch_key()
 
 
 def _rows_that_fit(setting: Setting, keep_trajectories: bool) -> int:

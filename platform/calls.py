@@ -5,8 +5,6 @@ from typing import Any, Literal, get_args
 
 Status = Literal["ok", "clamped", "unparsed", "truncated", "refused"]
 STATUSES: tuple[Status, ...] = get_args(Status)
-FALLBACKS: tuple[Status, ...] = ("unparsed", "truncated", "refused")
-"""The statuses of calls that gave no usable decision."""
 
 
 @dataclass(frozen=True)
@@ -32,3 +30,8 @@ class Call:
     """Seconds."""
     model: str
     """The model id that the server returned."""
+
+    @property
+    def fell_back(self) -> bool:
+        """Whether the call gave no usable decision."""
+        return self.decision is None

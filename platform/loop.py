@@ -1,15 +1,19 @@
 """The one loop: a batch of runs advances in lock-step, one evaluation at a time."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from .controller import Context, Steering
 from .evaluation import Evaluator
+from .knobs import StepSize
 from .recorder import Recorder
 from .records import Record
 from .runs import Run
 from .streams import Streams
+from .team import Member, Team
 
 Steer = Callable[[Context], Steering]
 
@@ -36,7 +40,7 @@ def _advance(runs: Sequence[Run], steer: Steer | None, keep_trajectories: bool) 
     recorder = Recorder(setting, evaluator, keep_trajectories)
     insight = search if controller.omniscient else None
     context = Context(setting.arena, streams, evaluator.live, search.genotypes, insight)
-    steering = steer(context) if steer else controller.steer([run.setting.controller for run in runs], context)
+    steering = steer(context) if steer else _steering(runs, context)
 
     parent_cost, child_cost = search.parent_cost, search.child_cost
     for evaluation in range(1, setting.budget + 1):
@@ -54,3 +58,20 @@ def _advance(runs: Sequence[Run], steer: Steer | None, keep_trajectories: bool) 
                 break
             evaluator.drop_finished()
     return recorder
+
+
+def _steering(runs: Sequence[Run], context: Context) -> Steering:
+    keys = {setting: setting.controller.batch_key() for setting in {run.setting for run in runs}}
+    groups: defaultdict[Hashable, list[int]] = defaultdict(list)
+    for row, run in enumerate(runs):
+        groups[keys[run.setting]].append(row)
+
+    def start(rows: list[int], live: np.ndarray) -> Steering:
+        controllers = [runs[row].setting.controller for row in rows]
+        own = replace(context, streams=Streams([runs[row].seed for row in rows]), live=live)
+        return controllers[0].steer(controllers, own)
+
+    if len(groups) == 1:
+        return start(*groups.values(), context.live)
+    members = [Member(np.array(rows), live := context.live[rows], start(rows, live)) for rows in groups.values()]
+    return Team(members, context.live, float if isinstance(context.arena.knob, StepSize) else np.int64)

@@ -25,18 +25,21 @@ class Streams:
 
     def normal(self, name: str, width: int) -> Iterator[np.ndarray]:
         """Yield, for each step, a (runs, width) array of standard normal numbers."""
-        return _draw_in_chunks([stream.standard_normal for stream in self.generators(name)], width)
+        return self._draw(np.random.Generator.standard_normal, name, width)
 
     def uniform(self, name: str, width: int) -> Iterator[np.ndarray]:
         """Yield, for each step, a (runs, width) array of numbers in [0, 1)."""
-        return _draw_in_chunks([stream.random for stream in self.generators(name)], width)
+        return self._draw(np.random.Generator.random, name, width)
 
-
-def _draw_in_chunks(fillers: Sequence[Callable[..., object]], width: int) -> Iterator[np.ndarray]:
-    steps = min(max(_CHUNK_BYTES // (8 * width * len(fillers)), _MIN_CHUNK_STEPS), _MAX_CHUNK_STEPS)
-    by_run = np.empty((len(fillers), steps, width))
-    rows = list(by_run)
-    while True:
-        for fill, row in zip(fillers, rows, strict=True):
-            fill(out=row)
-        yield from by_run.transpose(1, 0, 2).copy()
+    def _draw(self, fill: Callable[..., object], name: str, width: int) -> Iterator[np.ndarray]:
+        """Draw in chunks, and once for all the runs that have the same seed."""
+        distinct = {seed: number for number, seed in enumerate(dict.fromkeys(self._seeds))}
+        generators = Streams(list(distinct)).generators(name)
+        of_run = np.array([distinct[seed] for seed in self._seeds])
+        steps = min(max(_CHUNK_BYTES // (8 * width * len(distinct)), _MIN_CHUNK_STEPS), _MAX_CHUNK_STEPS)
+        by_seed = np.empty((len(distinct), steps, width))
+        while True:
+            for generator, row in zip(generators, by_seed, strict=True):
+                fill(generator, out=row)
+            by_step = by_seed.transpose(1, 0, 2).copy()
+            yield from by_step if len(distinct) == len(of_run) else (step.take(of_run, 0) for step in by_step)

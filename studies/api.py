@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+import numpy as np
 import pandas as pd
 
 from ..platform.errors import CapReachedError, EvosteerError, InputError
 from ..platform.parameters import as_list
 from ..tracking.store import Store
 from .analysis.ranking import standings
-from .analysis.verdict import Verdict, verdict
 from .exchange.bundles import write_bundle
 from .exchange.importing import import_results
 from .exchange.ioh_export import export_ioh
@@ -32,6 +32,8 @@ from .work_left import work_left
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from .analysis.verdict import Verdict
+
 __all__ = ["CapReachedError", "EvosteerError", "InputError", "Result", "Study", "verify_bundle"]
 
 Patterns = str | Sequence[str]
@@ -46,10 +48,10 @@ class Study:
 
     def __init__(self, name: str = "study", *, folder: Path | str = ".", **tables: Any) -> None:
         self._folder = Path(folder).resolve()
-        self.tables: dict[str, Any] = {"name": name, **tables}
+        self.tables: dict[str, Any] = {"name": name, **_plain(tables)}
         for section, key in ("controllers", "type"), ("references", "optimizer"):
             if section in tables:
-                self.tables[section] = _spelled_out(tables[section], key)
+                self.tables[section] = _spelled_out(self.tables[section], key)
         make_plan(self.tables, self._folder)  # and again for each use, since code may be edited meanwhile
 
     @classmethod
@@ -123,8 +125,10 @@ class Result:
         return standings(self._results)
 
     @cached_property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> "Verdict":
         """Print it for the sentences; `contrasts` is a data frame of the tests."""
+        from .analysis.verdict import verdict
+
         return verdict(self._results)
 
     @cached_property
@@ -185,6 +189,17 @@ class Result:
 
 def _uri(given: str | None) -> str | None:
     return given or os.environ.get("MLFLOW_TRACKING_URI")
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's arrays and numbers, ranges and paths, as a study file would give them."""
+    if isinstance(value, Mapping):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | range):
+        return [_plain(item) for item in value]
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    return str(value) if isinstance(value, Path) else value
 
 
 def _spelled_out(section: Any, key: str) -> Any:

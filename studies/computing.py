@@ -25,11 +25,12 @@ def record_runs(
     small = _is_small(runs)
     divided = batches(runs, 1 if small else workers.slots, keep_trajectories=True)
     with progress.task(f"Computing {len(runs):,} runs", len(runs)) as task:
-        for batch, future in workers.each(tasks.record_file, divided, small):
+        for batch, future in workers.each(tasks.record_files, divided, small):
             try:
-                store.add(batch[0].setting.key, future.result())
+                for key, content in future.result().items():
+                    store.add(key, content)
             except EvosteerError as error:
-                failures[batch[0].setting.key] = error
+                failures |= {run.setting.key: error for run in batch}
             task.advance(len(batch))
     return failures
 

@@ -90,7 +90,7 @@ def _checked_label(label: str) -> str:
 def _expand(section: str, label: str, table: dict[str, Any], folder: Path) -> Iterator[Contestant]:
     """One contestant for each combination of the levels in `vary`."""
     tune, vary = table.pop("tune", None), table.pop("vary", {})
-    _check_vary(vary, table, tune)
+    _check_vary(vary, tune)
     names = {factor: level_names(factor, levels) for factor, levels in vary.items()}
     builders: dict[int, Build] = {}  # a user's file is loaded once
     for combination in itertools.product(*(range(len(levels)) for levels in vary.values())):
@@ -108,12 +108,12 @@ def _expand(section: str, label: str, table: dict[str, Any], folder: Path) -> It
         yield Contestant(shown, builders[id(named)], given, label, place, factors, None if tune is False else tune)
 
 
-def _check_vary(vary: Any, table: Mapping[str, Any], tune: Any) -> None:
+def _check_vary(vary: Any, tune: Any) -> None:
     if not isinstance(vary, Mapping) or not all(isinstance(v, list | tuple) and v for v in vary.values()):
         raise InputError("vary: expected a list of levels for each parameter, as in vary = { period = [10, 50] }")
     for name in vary:
-        if name in table or (isinstance(tune, Mapping) and name in tune):
-            raise InputError(f"vary: {name} is also {'fixed' if name in table else 'tuned'}; give it once")
+        if isinstance(tune, Mapping) and name in tune:
+            raise InputError(f"vary: {name} is also tuned; give it once")
     limits.check_limit(math.prod(map(len, vary.values())), limits.CONTROLLERS, "combinations in vary")
 
 

@@ -24,7 +24,7 @@ def describe(plan: Plan) -> Manifest:
         functions=list(plan.functions),
         instances=list(spec.problems.instances),
         entries=[_entry(plan, contestant) for contestant in plan.contestants],
-        analysis=spec.analysis,
+        analysis=spec.analysis.between_labels(plan.families),
         best_classical=plan.best_classical,
         versions=installed_versions(),
     )

@@ -40,6 +40,11 @@ class Plan:
     def dimensions(self) -> tuple[int, ...]:
         return self.spec.problems.dimensions
 
+    @property
+    def families(self) -> dict[str, str]:
+        """For each label, the table that it came from."""
+        return {contestant.label: contestant.family for contestant in self.contestants}
+
     @cached_property
     def cases(self) -> list[Case]:
         """The runs of each contestant in each dimension."""
@@ -72,7 +77,7 @@ class Plan:
 
     def select(self, patterns: Sequence[str]) -> list[Contestant]:
         """The contestants whose label or family matches a pattern; all of them if there is none."""
-        chosen = matching({c.label: c.family for c in self.contestants}, patterns)
+        chosen = matching(self.families, patterns)
         return [contestant for contestant in self.contestants if contestant.label in chosen]
 
     def updated(self, *contestants: Contestant, **changes: Any) -> "Plan":

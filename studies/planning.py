@@ -15,7 +15,9 @@ from ..platform.parameters import canonical_name
 from ..platform.problems import SUITES, Suite
 from ..platform.recorder import trajectory_rows
 from ..platform.user_code.code import UserCode
+from .analysis.spec import BEST_CLASSICAL
 from .contestants import read_contestants
+from .describe import kind_of
 from .plan import Plan
 from .spec import ProblemsSpec, StudySpec
 from .study_file import find_study_file, read_study_file
@@ -44,7 +46,7 @@ def make_plan(table: Mapping[str, Any], folder: Path) -> Plan:
         _check_problems(plan)
     _check_contestants(plan)
     with located("analysis"):
-        spec.analysis.check([contestant.label for contestant in plan.contestants])
+        _check_contrasts(plan)
     check_tuning(plan)
     return plan
 
@@ -104,3 +106,10 @@ def _check_contestants(plan: Plan) -> None:
             controllers = [plan.setting(contestant, dimension).controller for dimension in plan.dimensions]
             for function, instance in product(plan.functions, instances):
                 controllers[0].check_problem(plan.suite, function, instance)
+
+
+def _check_contrasts(plan: Plan) -> None:
+    contrasts = plan.spec.analysis.between_labels(plan.families).contrasts or ()
+    kinds = (kind_of(contestant.build(contestant.given)) for contestant in plan.contestants)
+    if any(BEST_CLASSICAL in pair for pair in contrasts) and "classical" not in kinds:
+        raise InputError(f"contrasts: {BEST_CLASSICAL} needs a controller without a model, and the study has none")

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from ..platform.calls import FALLBACKS, STATUSES
+from ..platform.calls import STATUSES
 from ..platform.errors import InputError
 from ..platform.records import Record
 from ..platform.runs import Case, digest
@@ -69,7 +69,6 @@ class Results:
         runs["suite"] = self.manifest.suite
         runs["dimension"] = np.array([dimension for _, dimension in settings], dtype=int)[of_run]
         runs["budget"] = runs["dimension"].map(self.manifest.budgets).astype(int)
-        runs["fallbacks"] = sum(runs[status] for status in FALLBACKS)
         error, hit, floor = runs["error"].to_numpy(float), runs["hit"].to_numpy(float), self.manifest.floor
         cost = runs["best"].to_numpy(float) * (-1 if self.manifest.maximise else 1)
         runs["log_error"] = log_error(error, floor)

@@ -1,5 +1,6 @@
 """What a worker does. It needs no store, no keys and none of the user's files."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,9 +12,12 @@ from ..platform.runs import Run
 from ..tracking.record_files import encode
 
 
-def record_file(runs: Sequence[Run]) -> bytes:
-    """Compute a batch, and return the content of its record file."""
-    return encode(_reference_records(runs) or record_batch(runs))
+def record_files(runs: Sequence[Run]) -> dict[str, bytes]:
+    """Compute a batch, and return the content of a record file for each setting's key."""
+    by_key: defaultdict[str, list[Record]] = defaultdict(list)
+    for run, record in zip(runs, _reference_records(runs) or record_batch(runs), strict=True):
+        by_key[run.setting.key].append(record)
+    return {key: encode(records) for key, records in by_key.items()}
 
 
 def scores(runs: Sequence[Run]) -> np.ndarray:

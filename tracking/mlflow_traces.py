@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..platform.calls import FALLBACKS, Call
+from ..platform.calls import Call
 
 SOURCE_RUN = "mlflow.sourceRun"
 _LONGEST_PREVIEW = 1000
@@ -101,7 +101,7 @@ class Span:
 
     @property
     def status(self) -> str:
-        return "ERROR" if self.call and self.call.status in FALLBACKS else "OK"
+        return "ERROR" if self.call and self.call.fell_back else "OK"
 
     def content(self) -> dict[str, Any]:
         """The form in which MLflow stores a span."""

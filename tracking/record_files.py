@@ -22,7 +22,7 @@ FORMAT = 1
 SUMMARY = pa.schema(
     [(name, pa.int64()) for name in (*Case._fields, "evaluations", "generations", "hit")]
     + [(name, pa.float64()) for name in ("best", "error", "first", "optimum", "cost_usd")]
-    + [(name, pa.int64()) for name in ("calls", *STATUSES, "input_tokens", "output_tokens")]
+    + [(name, pa.int64()) for name in ("calls", "fallbacks", *STATUSES, "input_tokens", "output_tokens")]
 )
 _CURVES = [field.name for field in dataclasses.fields(Trajectory)]
 
@@ -43,6 +43,7 @@ def summarise(record: Record) -> dict[str, Any]:
         "optimum": float(record.optimum),
         "cost_usd": float(sum(costs)) if len(costs) == len(calls) else None,
         "calls": len(calls),
+        "fallbacks": sum(call.fell_back for call in calls),
         **{status: statuses[status] for status in STATUSES},
         "input_tokens": sum(call.input_tokens for call in calls),
         "output_tokens": sum(call.output_tokens for call in calls),

@@ -37,6 +37,8 @@ class Caller:
     def ask(self, number: int, prompt: Prompt) -> Reply:
         key = CallKey(self.run.setting.key_without_budget, self.run.case, number, digest(prompt.texts))
         if reply := self.journal.recall(key):
+            if not self.offline:
+                self._note_surcharge(prompt, reply)
             return reply
         if self.offline:
             raise NotJournaledError(
@@ -61,7 +63,7 @@ class Caller:
         llm, tariff, knob = self.llm, _tariff(self.run.setting), self.run.setting.arena.knob
         names = shown_names(knob, llm.hide_names) if isinstance(knob, Operators) else ()
         durable = llm.provider != "local"
-        worst = tariff.worst_case(prompt, llm.max_tokens or 0)
+        worst = tariff.worst_case(prompt, llm.max_tokens or 0) + self.endpoint.surcharge
         reservation = self.cap.reserve(worst, self.endpoint.stopping, durable)
         charge = Spent(0.0, 0)
         try:
@@ -71,6 +73,7 @@ class Caller:
             reply = self.endpoint.send(llm, tariff, prompt, key, names)
             reply = replace(reply, cost_usd=_cost(reply, tariff), time=sent_at, latency=time.monotonic() - started)
             charge = Spent(worst if reply.cost_usd is None else reply.cost_usd, 1)
+            self._note_surcharge(prompt, reply)
             self.journal.keep(key, reply, durable)
         except CallFailedError as failure:
             charge = charge if failure.maybe_billed else Spent(0.0, 0)
@@ -79,6 +82,11 @@ class Caller:
             self.cap.settle(reservation, charge)
         self.endpoint.throttle.succeeded()
         return reply
+
+    def _note_surcharge(self, prompt: Prompt, reply: Reply) -> None:
+        if reply.cost_usd:
+            worst = _tariff(self.run.setting).worst_case(prompt, self.llm.max_tokens or 0)
+            self.endpoint.surcharge = max(self.endpoint.surcharge, reply.cost_usd - worst)
 
     def _pause(self, failure: CallFailedError, attempt: int, first_tried: float) -> float:
         """How long to wait before the next attempt. Raise `ModelError` if there is to be none."""

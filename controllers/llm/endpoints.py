@@ -36,6 +36,8 @@ class Endpoint:
         """Once it is set, no more calls are sent."""
         self.early_failures = count(1)
         """Counts the attempts that failed before the first reply."""
+        self.surcharge = 0.0
+        """The most that a reply has cost beyond its worst case, as when a gateway adds text to prompts."""
         self._connections: dict[str, Connection] = {}
         self._lock = Lock()
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...platform.calls import FALLBACKS, Call, Status
+from ...platform.calls import Call, Status
 from ...platform.controller import Context
 from ...platform.journal import Reply
 from ...platform.knobs import Arena, StepSize
@@ -56,15 +56,17 @@ class ModelSteering:
         self._prompter.add(Period(len(self.calls) + 1, evaluations, offspring, self._best, self._view))
         prompt = self._prompter.prompt(self._knob.shown())
         reply = self._ask(len(self.calls), prompt)
-        status = self._follow(prompt, reply)
-        decision = None if status in FALLBACKS else self._knob.decision()
+        status = self._follow(reply)
+        decision = self._knob.decision() if status in ("ok", "clamped") else None
+        if status != "refused" and self._was_cut(prompt, reply.input_tokens):
+            status = "truncated"  # the decision stands: the model did make it, and servers may miscount
         usage = {name: value for name, value in vars(reply).items() if name not in ("text", "ending")}
         self.calls.append(Call(evaluations, prompt.texts, reply.text, status, decision, **usage))
 
-    def _follow(self, prompt: Prompt, reply: Reply) -> Status:
+    def _follow(self, reply: Reply) -> Status:
         if reply.ending == "refusal":
             return "refused"
-        if self._was_cut(prompt, reply.input_tokens) or reply.ending == "length":
+        if reply.ending == "length":
             return "truncated"
         return self._knob.follow(reply.text)
 

@@ -24,6 +24,7 @@ class UserCode:
     def __init__(self, reference: Any, folder: Path) -> None:
         self._sources: Sources | None = None
         self._pickled: bytes | None = None
+        self._folder = folder.resolve()
         if isinstance(reference, str):
             self.name = reference
             with showing_users_line(f"cannot load {reference}", InputError):
@@ -48,7 +49,12 @@ class UserCode:
         return self._subject
 
     def files(self) -> list[Path]:
-        return [Path(source.path) for source in self._sources.modules.values()] if self._sources else []
+        """Its file and the neighbours that it imports, also those that it finds by extending `sys.path`."""
+        if not self._sources:
+            return []
+        paths = [getattr(module, "__file__", None) or "" for module in self._modules]
+        nearby = sorted(path for path in paths if Path(path).is_relative_to(self._folder))
+        return [*map(Path, dict.fromkeys([*(source.path for source in self._sources.modules.values()), *nearby]))]
 
     def __getstate__(self) -> dict[str, Any]:
         """Files travel as text, and objects from Python as pickles."""

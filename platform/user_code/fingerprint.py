@@ -5,8 +5,10 @@ Comments, docstrings, layout and the rest of the file are no part of it.
 
 import ast
 import dis
+import gc
 import hashlib
 import inspect
+import io
 import pickle
 import site
 import sys
@@ -100,7 +102,7 @@ class _Walk:
         if isinstance(value, type):
             return self._class(value)
         if (wrapped := getattr(value, "__wrapped__", None)) is not None:
-            return self.describe(wrapped, home)
+            return self.describe((wrapped, getattr(value, "registry", None)), home)  # singledispatch has one
         if inspect.isroutine(value) or inspect.isdatadescriptor(value):
             return _library_name(value)
         if self._is_users_class(type(value)):
@@ -108,11 +110,25 @@ class _Walk:
         return self._opaque(value, home)
 
     def _opaque(self, value: Any, home: str | None) -> Any:
+        """A library's object, by its pickle. The user's code inside it, as in `np.vectorize`, is looked into."""
+        inside: list[Any] = []
+
+        class Pickler(pickle.Pickler):
+            def persistent_id(self, part: Any) -> int | None:
+                if not isinstance(part, FunctionType | type | ModuleType):
+                    return None
+                inside.append(part)
+                return len(inside)
+
         try:
-            return hashlib.sha256(pickle.dumps(value, protocol=5)).hexdigest()
-        except Exception:  # nothing shows what it holds, so any change to its file counts
-            texts = (source.text for source in self._sources.values() if source.path == home)
-            return [ast.unparse(_without_docstrings(text)) for text in texts] or repr(value)
+            Pickler(pickled := io.BytesIO(), protocol=5).dump(value)
+        except Exception:  # little shows what it holds, so any change to its file or that file's data counts
+            held = tuple(part for part in gc.get_referents(value) if inspect.isroutine(part))
+            texts = [source.text for source in self._sources.values() if source.path == home]
+            modules = tuple(m for m in self.modules if texts and getattr(m, "__file__", None) == home)
+            whole = [ast.unparse(_without_docstrings(text)) for text in texts] or repr(value)
+            return [whole, self.describe((held, modules), home)]
+        return [hashlib.sha256(pickled.getvalue()).hexdigest(), self.describe(tuple(inside), home)]
 
     def _module(self, module: ModuleType) -> Any:
         if not self._is_users(vars(module)):
@@ -149,7 +165,7 @@ class _Walk:
             function.__kwdefaults__,
         )
         late = self._sources.values() if any(n.partition(".")[0] in imported for n in self._sources) else ()
-        late_imports = [ast.unparse(_without_docstrings(source.text)) for source in late]
+        late_imports = [ast.unparse(_without_docstrings(s.text)) for s in late if s.path != code.co_filename]
         return [text, late_imports, self.describe(used, scope.get("__file__"))]
 
     def _is_users_class(self, kind: type) -> bool:

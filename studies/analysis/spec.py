@@ -1,6 +1,8 @@
 """The `[analysis]` table of a study file."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
+from itertools import product
+from typing import Self
 
 from ...platform.errors import InputError, unknown_name
 from ...platform.parameters import NonNegative, Parameters
@@ -14,8 +16,17 @@ class AnalysisSpec(Parameters):
     margin: NonNegative = 0.1
     """Decades of error that count as no difference."""
 
-    def check(self, labels: Sequence[str]) -> None:
-        """Raise `InputError` if a contrast names a controller that the study does not have."""
-        for name in {name for contrast in self.contrasts or () for name in contrast}:
-            if name not in (*labels, BEST_CLASSICAL):
-                raise InputError(f"contrasts: {unknown_name('controller', name, [*labels, BEST_CLASSICAL])}")
+    def between_labels(self, families: Mapping[str, str]) -> Self:
+        """With a table's name replaced by the labels that its `vary` made, given each label's table."""
+        if self.contrasts is None:
+            return self
+
+        def labels(name: str) -> list[str]:
+            if name == BEST_CLASSICAL or name in families:
+                return [name]
+            if name not in families.values():
+                raise InputError(f"contrasts: {unknown_name('controller', name, [*families, BEST_CLASSICAL])}")
+            return [label for label, family in families.items() if family == name]
+
+        pairs = [pair for first, second in self.contrasts for pair in product(labels(first), labels(second))]
+        return self.model_copy(update={"contrasts": tuple(pairs)})

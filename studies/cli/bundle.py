@@ -19,16 +19,22 @@ def bundle(
     out: Annotated[Path | None, Option(metavar="FILE.zip", help="The archive (default: NAME.bundle.zip).")] = None,
     include: Annotated[
         list[Path] | None,
-        Option(metavar="FILE", help="Also pack this file, such as your code's data. Repeatable."),
+        Option(metavar="PATH", help="Also pack this file or folder, such as your code's data. Repeatable."),
     ] = None,
     store: StoreFolder = DEFAULT_STORE,
 ) -> None:
     """Pack a finished study with its prompts, code, tuned values, model calls, results and versions."""
+    from ...controllers.catalogue import CONTROLLERS
     from ..exchange.bundles import write_bundle
 
     results = load_results(name, store)
     path = write_bundle(results.store, results.manifest.name, out, include or ())
-    print(f"Wrote {path} ({path.stat().st_size / 1e6:,.2f} MB). `platform study verify` recomputes it anywhere.")
+    print(f"Wrote {path} ({path.stat().st_size / 1e6:,.2f} MB). Try it with `platform study verify {path}`.")
+    if (
+        any(entry.type not in CONTROLLERS for entry in results.manifest.entries if entry.kind != "imported")
+        or results.manifest.suite == "own"
+    ):
+        print("Your own code needs --run-code there. Data files that it reads are packed only with --include.")
 
 
 def verify(

@@ -8,7 +8,7 @@ from contextlib import redirect_stdout
 from typing import Any
 
 from ...controllers.llm.spending import dollars
-from ...platform.calls import FALLBACKS, STATUSES, Call
+from ...platform.calls import STATUSES, Call
 from ...platform.errors import EvosteerError, InputError
 from ...platform.runs import Run
 from ...tracking.store import Store
@@ -80,7 +80,7 @@ def _findings(label: str, runs: Sequence[Sequence[Call]]) -> dict[str, Any]:
         "name": label,
         "runs": len(runs),
         "calls": len(calls),
-        "fallbacks": sum(statuses[status] for status in FALLBACKS),
+        "fallbacks": sum(call.fell_back for call in calls),
         "statuses": {status: statuses[status] for status in STATUSES},
         "cost_usd": None if None in costs else sum(filter(None, costs)),
         "mean_output_tokens": sum(call.output_tokens for call in calls) / len(calls) if calls else None,

@@ -94,11 +94,13 @@ def _complete_source(results: Results) -> Source:
 
 def _texts(results: Results, source: Source, include: Sequence[Path]) -> dict[str, bytes]:
     manifest, files = results.manifest, dict(source.files)
-    for path in include:
-        if not path.is_file():
-            raise InputError(f"--include: there is no file {path}")
-        relative = path.name if path.is_absolute() or ".." in path.parts else path.as_posix()
-        files.setdefault(str(PurePosixPath(source.study_file).parent / relative), path.read_bytes())
+    for named in include:
+        if not named.exists():
+            raise InputError(f"--include: there is no file or folder {named}")
+        base = named.parent if named.is_absolute() or ".." in named.parts else Path()
+        for path in filter(Path.is_file, [named, *sorted(named.rglob("*"))]):
+            relative = path.relative_to(base).as_posix()
+            files.setdefault(str(PurePosixPath(source.study_file).parent / relative), path.read_bytes())
     machine = f"{platform.system()} {platform.machine()}"
     description = Description(
         format=FORMAT,

@@ -15,7 +15,6 @@ from ...controllers.llm.errors import ModelDownloadError, NotJournaledError, Sto
 from ...controllers.llm.prompts import Prompt
 from ...controllers.llm.spending import Cap, dollars
 from ...controllers.llm.steering import ModelSteering
-from ...platform.calls import FALLBACKS
 from ...platform.controller import Context
 from ...platform.errors import CapReachedError, EvosteerError
 from ...platform.journal import Reply
@@ -32,6 +31,10 @@ from .lookup import llm_of, model_settings
 _GRACE_SECONDS = 2.0
 """How long an interrupted study waits for the replies that it is paying for."""
 _SAVE_SECONDS, _SAVE_CHARACTERS = 10.0, 20_000_000
+_CUT_PROMPTS = (
+    "the server counted far fewer tokens than a prompt has, so it seems to cut prompts. Such calls are used, and "
+    "counted as truncated. Set `context` to the server's context, or raise the server's."
+)
 _Ended = tuple[Run, Record | BaseException]
 
 
@@ -61,6 +64,7 @@ class ModelRunner:
         self.cap = Cap(self._journal, plan.spec.max_cost_usd, plan.spec.max_calls)
         self._peers = [llm_of(setting) for _, setting in model_settings(plan)]
         self._lanes: dict[Hashable, _Lane] = {}
+        self._told_of_cuts: set[str] = set()
         self._run_locks: dict[str, Lock] = {}
         self._lock = Lock()
         self._computing = Lock()
@@ -187,7 +191,12 @@ class ModelRunner:
             started.append(ModelSteering(llm, context, ask))
             return started[0]
 
-        return replace(record_batch([run], steer)[0], calls=started[0].calls)
+        record = replace(record_batch([run], steer)[0], calls=started[0].calls)
+        cut = any(call.status == "truncated" and not call.fell_back for call in record.calls)
+        if cut and llm.model not in self._told_of_cuts:
+            self._told_of_cuts.add(llm.model)
+            self._progress.say(f"{llm.model}: {_CUT_PROMPTS}")
+        return record
 
     def _save(self, unsaved: dict[str, list[Record]]) -> None:
         while unsaved:
@@ -204,6 +213,6 @@ def _gravity(error: BaseException) -> int:
 
 def _score(run: Run, record: Record) -> float:
     """A run that the model mostly failed to steer must not win a race on the strength of a constant."""
-    if 2 * sum(call.status in FALLBACKS for call in record.calls) > len(record.calls):
+    if 2 * sum(call.fell_back for call in record.calls) > len(record.calls):
         return np.inf
     return record.score(run.setting)

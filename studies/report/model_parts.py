@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from ...platform.calls import FALLBACKS, STATUSES, Call
+from ...platform.calls import STATUSES, Call
 from ...platform.runs import Case
 from ..analysis.tables import Table, as_number, table_of
 from ..analysis.wording import NOTHING, dollars, number
@@ -47,7 +47,9 @@ def calls(subject: Subject) -> Table:
     sums: Any = runs.groupby("controller")[[*counts, "cost_usd"]].sum(skipna=False)
     totals = sums.loc[labels]
     columns = {name.replace("_", " ").capitalize(): (totals[name], as_number()) for name in counts}
-    caption = "How calls ended. A clamped decision is used; an unparsed, truncated or refused one is a fallback."
+    caption = (
+        "How calls ended. Truncated counts replies cut short, which fall back, and prompts that the server cut."
+    )
     return table_of("calls", caption, {"Controller": labels, **columns, "Cost": (totals["cost_usd"], dollars)})
 
 
@@ -83,7 +85,7 @@ def samples(subject: Subject, label: str) -> Samples:
             key = subject.manifest.entry(label).keys[dimension]
             record = next(subject.results.store.records(key, [Case(*case)], with_calls=True))
             made = record.cut(subject.manifest.budgets[dimension]).calls
-            failed = [call for call in made if call.status in FALLBACKS]
+            failed = [call for call in made if call.fell_back]
             for call in [made[0], made[-1]] if column == "calls" else failed[:1]:
                 exchange = Exchange(f"f{case[0]} in {dimension}-D, after evaluation {call.evaluations:,}", call)
                 exchanges += [] if exchange in exchanges else [exchange]

@@ -56,6 +56,19 @@ def test_a_result_does_not_depend_on_its_batch(algorithm, random):
         np.testing.assert_equal(vars(record.trajectory), vars(together[one].trajectory))
 
 
+@pytest.mark.parametrize("algorithm", ALGORITHMS)
+def test_different_controllers_in_one_batch_run_as_they_do_alone(algorithm):
+    controllers = {name: {} for name in ("constant", "uniform", "adaptive-pursuit", "dmab", "auc-bandit")}
+    target = 140 if algorithm == "ea" else 1
+    plan = plan_of(study(budget=400, target=target, **ALGORITHMS[algorithm] | {"controllers": controllers}))
+    settings = [plan.setting(contestant, plan.dimensions[0]) for contestant in plan.contestants]
+    (batch,) = batches([Run(s, case) for s in settings for case in plan.cases], 1, keep_trajectories=True)
+    records = record_batch(batch)
+    assert len({record.trajectory.evaluations[-1] for record in records}) > 3
+    for one, record in zip(batch, records, strict=True):
+        np.testing.assert_equal(vars(record.trajectory), vars(record_batch([one])[0].trajectory))
+
+
 def test_candidates_that_share_a_batch_score_as_they_do_alone():
     plan = plan_of(study(controllers={"auc-bandit": {}}))
     settings = [plan.setting(plan.contestants[0], 2, {"W": w, "C": c}) for w, c in [(5, 0.1), (50, 1), (17, 0)]]

@@ -119,6 +119,37 @@ def test_an_edit_invalidates_exactly_its_own_runs(old, new, file, recomputed):
     assert run(own_study()).runs_computed == recomputed
 
 
+@pytest.mark.parametrize(
+    "term",
+    [
+        "np.vectorize(lambda v: v + K)",
+        "np.frompyfunc(lambda v: v + K, 1, 1)",
+        "functools.singledispatch(lambda v: v); term.register(np.ndarray, lambda v: v + K)",
+        "functools.cache(lambda: K)",
+        "scipy.interpolate.CubicSpline([0, 1], [0, K])",
+        "ioh.get_problem(1, int(K), 2)",
+    ],
+)
+def test_data_loaded_at_the_top_counts_even_behind_a_librarys_object(term):
+    imports = "import functools, ioh, scipy.interpolate, numpy as np"
+    Path("o.py").write_text(f"{imports}\nK = float(np.loadtxt('k'))\nterm = {term}\ndef f(x): return term(x)\n")
+    prints = []
+    for data in "1", "1", "2":
+        Path("k").write_text(data)
+        prints.append(UserCode("o.py:f", Path.cwd()).fingerprint)
+    assert prints[0] == prints[1] != prints[2]
+
+
+def test_an_import_inside_a_method_ties_it_to_that_file_alone():
+    edit("return self.sigma", "from shapes import power\n\n        return self.sigma * power.POWER")
+    tables = study(controllers=CONTROLLERS)
+    assert run(tables).runs_computed == 12
+    edit("uniform(0, self.top)", "uniform(0.1, self.top)")
+    assert run(tables).runs_computed == 4
+    edit("2", "4", "shapes/power.py")
+    assert run(tables).runs_computed == 4
+
+
 def test_identity_survives_a_move_and_another_spelling():
     Path("moved").mkdir()
     edit("return bowl(x - 1)", "return bowl(x - 1) + 0 * len(HERE)")

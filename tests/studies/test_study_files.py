@@ -93,7 +93,12 @@ def controller(**table):
         (controller(type="dmab", D=0.5), "only the auc"),
         (controller(type="dmab", transform="log"), "OneMax only"),
         (controller(type="adaptive-pursuit", p_min=0.2), "more than 1"),
-        (controller(type="dmab", C=1, vary={"C": [1, 2]}), "also fixed"),
+        (controller(type="dmab", tune={"C": [1, 2]}, vary={"C": [1, 2]}), "also tuned"),
+        ({"analysis": {"contrasts": [["constant", "one-fith"]]}}, "did you mean 'one-fifth'"),
+        (
+            controller(type="llm", model="local") | {"analysis": {"contrasts": [["c", "best-classical"]]}},
+            "has none",
+        ),
         (controller(type="dmab", vary={"C": [1, 1]}), "used twice"),
         (controller(type="dmab", vary={"C": 1}), "list of levels"),
         ({"budget": 10**12}, "limit of 100,000,000"),
@@ -161,6 +166,13 @@ def test_vary_makes_a_labelled_controller_of_each_combination():
     assert [c.label for c in plan.select(["*period=50*"])] == ["mab (auc, period=50)", "mab (extreme, period=50)"]
     assert plan.select(["mab (auc, period=1)"])[0].factors == {"credit": "auc", "period": 1}
     assert len({plan.setting(c, 2).key for c in plan.select(["mab"])}) == 4
+
+
+def test_vary_overrides_a_fixed_value_and_its_table_stands_for_its_controllers_in_contrasts():
+    controllers = {"mab": {"C": 5, "vary": {"C": [1, 2]}}, "uniform": {}}
+    manifest = run(study(controllers=controllers, analysis={"contrasts": [["mab", "uniform"]]})).results.manifest
+    assert manifest.analysis.contrasts == (("mab (C=1)", "uniform"), ("mab (C=2)", "uniform"))
+    assert manifest.entry("mab (C=2)").parameters[2]["C"] == 2
 
 
 def test_a_label_is_never_a_path(tmp_path):

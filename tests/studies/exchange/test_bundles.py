@@ -133,8 +133,10 @@ def test_a_run_that_is_left_out_does_not_match():
 def test_code_is_bundled_as_it_ran_and_runs_only_when_asked():
     store = run(study(controllers=with_own_code())).results.store
     Path("code/helper.py").write_text("STEP = 0.9")
-    Path("data.txt").write_text("1 2 3")
-    bundle = write_bundle(store, "small", include=[Path("data.txt")])
+    Path("more/deep").mkdir(parents=True)
+    for file in "data.txt", "more/deep/data.txt":
+        Path(file).write_text("1 2 3")
+    bundle = write_bundle(store, "small", include=[Path("data.txt"), Path("more")])
     shutil.rmtree("code")
     Path("it-ran").unlink()
     with zipfile.ZipFile(bundle) as archive:
@@ -142,7 +144,7 @@ def test_code_is_bundled_as_it_ran_and_runs_only_when_asked():
             tomllib.loads(archive.read("study/study.toml").decode())["controllers"]["mine"]["type"]
             == "code/rule.py:Rule"
         )
-        assert archive.read("study/data.txt") == b"1 2 3"
+        assert archive.read("study/data.txt") == archive.read("study/more/deep/data.txt") == b"1 2 3"
 
     import_bundle(bundle, Store("other"))
     with pytest.raises(InputError, match=r"(?s)controller 'code/rule.py:Rule'.*--run-code"):

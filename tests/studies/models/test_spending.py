@@ -174,3 +174,14 @@ def test_the_examples_fit_their_caps(name, calls):
     content, text = estimate(plan, plan.contestants, Store("mlruns"))
     assert content["calls"] == calls
     assert "It will" not in text
+
+
+def test_the_cap_holds_when_a_server_bills_more_than_a_prompt_can_cost(server):
+    usage = {"prompt_tokens": 100_000, "completion_tokens": 0}
+    server.reply = Raw(
+        200, {"choices": [{"message": {"content": "0.1"}, "finish_reason": "stop"}], "usage": usage}
+    )
+    controller = server.controller("self-hosted", price={"input": 1, "output": 1})
+    for _ in range(2):
+        assert isinstance(run(model_study(controller, max_cost_usd=0.15)).failure, CapReachedError)
+    assert (len(server.requests), spent().usd) == (1, pytest.approx(0.1))
