@@ -37,7 +37,8 @@ def python(code: str, **values: object) -> float:
 def main() -> None:
     python(_RECORD_ONLY, tables=GRID | {"budget": 60, "repetitions": 1})  # Numba compiles once per installation
     show("platform --help", f"{command(PLATFORM, '--help').seconds:.2f} s", "under 0.5 s")
-    ours, theirs = python(_RECORD_ONLY, tables=GRID), python(_EXPERIMENTS, cores=loky.cpu_count(), names=TYPES)
+    ours = min(python(_RECORD_ONLY, tables=GRID) for _ in range(2))
+    theirs = min(python(_EXPERIMENTS, cores=loky.cpu_count(), names=TYPES) for _ in range(2))
     show("Computed and recorded", f"{ours:.1f} s")
     show(
         f"  faster than ioh.Experiment on the same cores, {theirs:.1f} s",
