@@ -1,5 +1,6 @@
 """Where batches are computed: in this process, in local worker processes, or on a Dask cluster."""
 
+import gc
 import os
 import signal
 import threading
@@ -15,6 +16,7 @@ from ..platform.errors import EvosteerError
 
 Item = TypeVar("Item")
 _ATTEMPTS = 3
+_ALLOCATIONS_PER_COLLECTION = 100_000  # by default, collecting garbage slows a worker's imports
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -111,6 +113,7 @@ def _new_pool(processes: int) -> Any:
 def _serve(parent: int) -> None:
     """Leave Ctrl-C to the parent, and end when it does, even if it was killed."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
     os.dup2(2, 1)  # what users' code prints must not spoil --json
 
     def end_with_parent() -> None:

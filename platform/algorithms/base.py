@@ -1,7 +1,7 @@
 """The contract between the loop and an evolutionary algorithm."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,7 +10,7 @@ from ..errors import unknown_name
 from ..evaluation import Evaluator
 from ..knobs import Arena
 from ..parameters import Parameters
-from ..problems import Problem, Suite
+from ..problems import Suite
 from ..streams import Streams
 
 
@@ -57,7 +57,7 @@ class Algorithm(Parameters, ABC):
 
     def start_points(self, evaluator: Evaluator, streams: Streams) -> np.ndarray:
         """The point that each run evaluates first."""
-        return uniform_points(evaluator.problems, streams.generators("start"))
+        return next(uniform_points(evaluator, streams))
 
     def bytes_per_run(self, dimension: int) -> int:
         """Roughly the memory that one run's state and noise take."""
@@ -70,10 +70,10 @@ class Algorithm(Parameters, ABC):
         return {"version": self.version, **self.parameters()}
 
 
-def uniform_points(problems: Sequence[Problem], generators: Sequence[np.random.Generator]) -> np.ndarray:
-    """One point per run, uniform in its problem's box."""
-    lower, upper = np.array([p.lower for p in problems]), np.array([p.upper for p in problems])
-    return lower + (upper - lower) * np.array([stream.random(lower.shape[1]) for stream in generators])
+def uniform_points(evaluator: Evaluator, streams: Streams) -> Iterator[np.ndarray]:
+    """Yield, again and again, one point per run that is uniform in its problem's box."""
+    lower, upper = (np.array([getattr(p, end) for p in evaluator.problems]) for end in ("lower", "upper"))
+    return (lower + (upper - lower) * draws for draws in streams.uniform("start", evaluator.dimension))
 
 
 def check_operators(names: Sequence[str], known: Sequence[str]) -> None:

@@ -61,7 +61,7 @@ class PopulationSearch(Search):
         self._members = algorithm.members(dimension)
         self._F, self._CR = algorithm.F, algorithm.CR
         self._strategies = np.array([STRATEGIES.index(name) for name in algorithm.operators])
-        self._start = streams.generators("start")
+        self._founders = uniform_points(evaluator, streams)
         self._draws = streams.uniform("mutation", DONORS + (1 + dimension if algorithm.CR < 1 else 0))
         self._population = np.empty((self._members, rows, dimension))
         self._survivors = np.empty_like(self._population)
@@ -70,7 +70,7 @@ class PopulationSearch(Search):
         self._target = 0
 
     def found(self, member: int) -> None:
-        self._survivors[member] = uniform_points(self.evaluator.problems, self._start)
+        self._survivors[member] = next(self._founders)
         self.evaluator.evaluate(self._survivors[member], self.child_cost)
         self._cost[member] = self.child_cost
 
