@@ -72,6 +72,6 @@ def _steering(runs: Sequence[Run], context: Context) -> Steering:
         return controllers[0].steer(controllers, own)
 
     if len(groups) == 1:
-        return start(*groups.values(), context.live)
+        return start(list(range(len(runs))), context.live)
     members = [Member(np.array(rows), live := context.live[rows], start(rows, live)) for rows in groups.values()]
     return Team(members, context.live, float if isinstance(context.arena.knob, StepSize) else np.int64)
