@@ -54,7 +54,7 @@ class Database:
 
     def __init__(self, path: Path) -> None:
         self.artifacts = path.with_name(ARTIFACTS_FOLDER)
-        self._connection = sqlite3.connect(path, _SECONDS_TO_WAIT_FOR_READERS, isolation_level=None)
+        self._connection = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_READERS, isolation_level=None)
         self._id_prefix, self._id_numbers = token_hex(12), count()
 
     def open(self) -> None:

@@ -128,7 +128,8 @@ def test_one_slow_call_holds_up_only_its_own_run(server):
 
 def test_calls_slow_down_under_a_rate_limit(server):
     server.most_in_flight, server.latency = 2, 0.03
-    outcome = run(model_study(server.controller("openai", concurrency=32), repetitions=16))
+    # Enough calls for the steady state to outweigh the first burst, whose refusals vary with thread timing.
+    outcome = run(model_study(server.controller("openai", concurrency=32), budget=500, repetitions=16))
     assert outcome.runs_computed == 32
     assert 0 < server.rate_limited < len(server.answered)
 
