@@ -8,9 +8,8 @@ from collections.abc import Iterable
 from itertools import groupby
 
 import numpy as np
-from numba import njit
 
-from ...platform.kernels import kernel
+from ...platform.kernels import compiled, kernel
 
 
 def plain_areas(window: Iterable[tuple[int, float]], arms: int, W: int, D: float) -> list[float]:
@@ -55,7 +54,7 @@ class AucCredit:
         _add(arm, reward, due, *state, self.entries, self._heights, self.values)
 
 
-@njit(cache=True)
+@compiled()
 def _weights_from_each_position(W: np.ndarray, D: np.ndarray, longest: int) -> np.ndarray:
     """Position r weighs D^r·(W − r). Summing from the far end keeps the tiny weights exact."""
     weight_from = np.zeros((len(W), longest + 1))
@@ -96,7 +95,7 @@ def _add(
         _measure(ties[i], groups, weight_from[i], y, credit[i])
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _measure(ties: np.ndarray, groups: int, weight_from: np.ndarray, y: np.ndarray, areas: np.ndarray) -> None:
     """`plain_areas`, as shares of their sum."""
     arms, position, total = len(areas), 0, 0.0
@@ -117,7 +116,7 @@ def _measure(ties: np.ndarray, groups: int, weight_from: np.ndarray, y: np.ndarr
         areas[j] = areas[j] / total if total > 0 else 0.0
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _insert(ties: np.ndarray, groups: int, arm: int, reward: float) -> int:
     g = groups  # search from the end, where the many failures are
     while g > 0 and ties[g - 1, _REWARD] <= reward:
@@ -134,7 +133,7 @@ def _insert(ties: np.ndarray, groups: int, arm: int, reward: float) -> int:
     return groups
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _remove(ties: np.ndarray, groups: int, arm: int, reward: float) -> int:
     g = groups - 1
     while ties[g, _REWARD] != reward:
@@ -148,7 +147,7 @@ def _remove(ties: np.ndarray, groups: int, arm: int, reward: float) -> int:
     return groups
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _copy_group(ties: np.ndarray, source: int, to: int) -> None:
     for column in range(ties.shape[1]):
         ties[to, column] = ties[source, column]

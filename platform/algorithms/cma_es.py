@@ -13,13 +13,12 @@ from collections.abc import Sequence
 from typing import Annotated, ClassVar
 
 import numpy as np
-from numba import njit
 from pydantic import Field
 
 from .. import limits, sfc64
 from ..arena import Arena
 from ..evaluation import Evaluator
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 from ..knobs import Knob, RealKnob
 from ..parameters import UNLESS_NONE, Count, Positive
 from ..problems.base import Suite
@@ -144,7 +143,7 @@ def _sample(
                 x[r, k, j] = mean[r, j] + sigma[r] * y[r, k, j]
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _demote_outsiders(
     rows: np.ndarray,
     x: np.ndarray,

@@ -13,14 +13,13 @@ from collections.abc import Sequence
 from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
-from numba import njit
 from pydantic import Field, field_validator
 
 from .. import limits
 from ..arena import Arena
 from ..errors import InputError
 from ..evaluation import Evaluator
-from ..kernels import kernel
+from ..kernels import compiled, kernel
 from ..knobs import CategoricalKnob, Knob, RealKnob
 from ..parameters import UNLESS_NONE, AnyCase, Count, Fraction, Name, NonNegative, Positive
 from ..problems.base import Suite
@@ -240,7 +239,7 @@ def _make_trials(
             _cross_over(v, x, CR, draws[i, DONORS:])
 
 
-_inlined = njit(cache=True, inline="always")
+_inlined = compiled(inline="always")
 
 
 @_inlined

@@ -1,14 +1,15 @@
 """Signals that describe a population."""
 
 import numpy as np
-from numba import njit
+
+from ..kernels import compiled
 
 RANK = "the next parent's rank in the population, from 0 (best) to 1"
 DIVERSITY = "the population's standard deviation as a share of the box's width, averaged over the variables"
 UNIFORM_DIVERSITY = 12**-0.5
 
 
-@njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def diversities(members: np.ndarray, widths: np.ndarray) -> np.ndarray:
     """`members` is (members, runs, variables). The sums have one order, whatever the batch."""
     size, runs, dimension = members.shape

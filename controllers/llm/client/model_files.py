@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -120,6 +121,7 @@ def _checksum(path: Path) -> str:
         return checksum
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
-    note.parent.mkdir(parents=True, exist_ok=True)
-    note.write_text(checksum)
+    with suppress(OSError):  # a read-only home
+        note.parent.mkdir(parents=True, exist_ok=True)
+        note.write_text(checksum)
     return checksum
