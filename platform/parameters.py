@@ -1,7 +1,10 @@
 """Typed parameters, declared once, and readable messages when they are wrong."""
 
+import ast
+import inspect
 import re
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -58,9 +61,7 @@ UNLESS_NONE = Field(exclude_if=lambda value: value is None)
 class Parameters(BaseModel):
     """An immutable table of a study file. A field's docstring is its help text."""
 
-    model_config = ConfigDict(
-        frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
-    )
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -78,6 +79,18 @@ class Parameters(BaseModel):
             return cls.model_validate(table)
         except ValidationError as error:
             raise InputError("\n".join(dict.fromkeys(map(_describe, error.errors())))) from None
+
+    @classmethod
+    def help_texts(cls) -> dict[str, str]:
+        """By field. pydantic can read them too, but only while importing, which would slow every command."""
+        texts = dict.fromkeys(cls.model_fields, "")
+        for base in reversed([base for base in cls.__mro__ if issubclass(base, Parameters)]):
+            definition: Any = ast.parse(inspect.getsource(base)).body[0]
+            for statements in pairwise(definition.body):
+                match statements:
+                    case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        texts[name] = inspect.cleandoc(text)
+        return texts
 
 
 def _describe(fault: Any) -> str:

@@ -43,7 +43,7 @@ def list_algorithms(context: Context, as_json: Json = False) -> None:
 def _describe(algorithm: "Algorithm") -> dict[str, Any]:
     from ...platform.problems.catalogue import usual_suite
 
-    arena = algorithm.arena(_DIMENSION, usual_suite(algorithm.binary))
+    arena, help_texts = algorithm.arena(_DIMENSION, usual_suite(algorithm.binary)), algorithm.help_texts()
     return {
         "type": algorithm.type_name,
         "name": arena.algorithm,
@@ -53,7 +53,7 @@ def _describe(algorithm: "Algorithm") -> dict[str, Any]:
         },
         "signals": arena.signals,
         "parameters": {
-            name: {"help": field.description or "", "default": field.default}
+            name: {"help": help_texts[name], "default": field.default}
             for name, field in type(algorithm).model_fields.items()
         },
     }

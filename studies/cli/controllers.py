@@ -39,7 +39,7 @@ def _describe(kind: "type[Controller]") -> dict[str, Any]:
     from ...platform.algorithms.catalogue import steerings
     from ...platform.problems.catalogue import usual_suite
 
-    defaults, covered = {}, set()
+    defaults, covered, help_texts = {}, set(), kind.help_texts()
     for name, algorithm in steerings().items():
         if algorithm.type_name not in covered:
             with suppress(InputError):
@@ -48,7 +48,7 @@ def _describe(kind: "type[Controller]") -> dict[str, Any]:
                 covered.add(algorithm.type_name)
     parameters = {
         name: {
-            "help": field.description or "",
+            "help": help_texts[name],
             "defaults": {
                 on: table[name] for on, table in defaults.items() if name in table and not field.is_required()
             },
