@@ -162,7 +162,8 @@ class Controller(Method):
     def require_parents(self, arena: Arena) -> None:
         if arena.per_generation:
             raise InputError(
-                f"{self.type_name} needs a parent for each offspring, which the {arena.algorithm} lacks"
+                f"{self.type_name} compares each offspring with its own parent, but offspring of the "
+                f"{arena.algorithm} have none"
             )
 
 

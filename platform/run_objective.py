@@ -98,8 +98,9 @@ class RunObjective:
         """A failure is no evidence, since it may pass."""
         if math.isfinite(now) and not math.isclose(logged, now, rel_tol=_SAME_WITHIN):
             raise MixedValuesError(
-                f"the objective {self._objective.code.name} no longer gives what it gave before a run was stopped "
-                f"({logged!r} then, {now!r} now), so those values were dropped. Run the study again."
+                f"the objective {self._objective.code.name} has changed since a run was interrupted, and gives a "
+                f"new value for the same point ({logged!r} then, {now!r} now), so that run's saved values were "
+                "dropped. Run the study again."
             )
 
     def _replayed(self, where: int) -> float | None:

@@ -56,7 +56,7 @@ class Adaptive(ArmController):
                 raise InputError(f"normalise: the {resolved.credit} credit is always normalised")
             return resolved.with_defaults(W=window, D=0.5).model_copy(update={"normalise": None})
         if self.D is not None:
-            raise InputError(f"D: only the auc and f-auc credits have it, not {resolved.credit}")
+            raise InputError(f"D: it applies only to the credits auc and f-auc, not to {resolved.credit}")
         if resolved.credit != "instantaneous":
             return resolved.with_defaults(W=window, normalise=on_ladder)
         if self.W not in (None, 1):

@@ -27,13 +27,13 @@ class ArmController(Controller):
     """What every controller that picks among arms has in common."""
 
     arms: Annotated[tuple[Position, ...], Field(min_length=1, max_length=limits.ARMS)] | None = None
-    """Numbers or levels' names; with several knobs, tables of them (default: all of the knobs' ladders)."""
+    """The values to choose among; with several knobs, tables of them (default: a grid over the knobs' ranges)."""
     factors: Annotated[tuple[Positive, ...], Field(min_length=1, max_length=limits.ARMS)] | None = None
     """In place of `arms`: each decision multiplies the step size by one of these (the default on cma-es)."""
     period: Count = 1
     """Evaluations for which an arm is held."""
     transform: Annotated[Literal["none", "log", "exp", "square"], AnyCase] | None = None
-    """On OneMax, see log(1 + F), exp(500·F/n) or F² in place of the fitness F."""
+    """On OneMax, show the controller log(1 + F), exp(500·F/n) or F² in place of the fitness F."""
 
     _reach: tuple[float, float] | None = PrivateAttr(None)
 
@@ -44,7 +44,7 @@ class ArmController(Controller):
             with located("factors"):
                 knob = self.require_step_size(arena)
                 if self.arms:
-                    raise InputError("give either these or arms")
+                    raise InputError("give either factors or arms, not both")
             resolved = self.model_copy(update={"factors": factors})
             resolved._reach = knob.reach
             return resolved

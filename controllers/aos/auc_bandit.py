@@ -16,7 +16,7 @@ from .selection import Selection
 
 
 class AucBandit(Mab):
-    """The bandit's formula on the credit itself, counting only the uses that are still in the window."""
+    """Fialho et al.'s rank-based bandit: the largest credit plus an exploration bonus, over a sliding window."""
 
     type_name: ClassVar[str] = "auc-bandit"
     operator_defaults: ClassVar[dict[str, Any]] = {"credit": "auc", "C": 0.5}

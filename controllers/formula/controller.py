@@ -64,7 +64,7 @@ class FoundByPreparation(RuleController):
     """Its rule is found on the training problems, before its runs."""
 
     rule: str = IDLE
-    """The result, which a study does not give. Paste it into a `formula` to use it again."""
+    """The rule that was found; do not set it. Paste it into a `formula` to use it again."""
     sample: Count = 1
     """Each number gives an independent rule, as in `vary = { sample = [1, 2, 3] }`."""
 

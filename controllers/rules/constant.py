@@ -20,7 +20,7 @@ class Constant(Controller):
     per_row: ClassVar[frozenset[str]] = frozenset({"value"})
 
     value: Position | None = None
-    """A number or a level's name; with several knobs, a table of them (default: the algorithm's own)."""
+    """A number, or a name such as an operator's; with several knobs, a table (default: the algorithm's own)."""
 
     _by_name: dict[str, Any] = PrivateAttr(default_factory=dict)
 

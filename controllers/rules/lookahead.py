@@ -23,13 +23,13 @@ _LEAST_F = 0.4  # a greedy choice of smaller ones wins single trials, and collap
 
 
 class Lookahead(Controller):
-    """A yardstick and no bound, since it is greedy and sees the noise. It makes each offspring several times, from
-    the same random numbers with other knob values, and keeps the best. Only that evaluation is counted."""
+    """A yardstick for how much better control could be, though not a bound. It makes each offspring several times,
+    from the same random numbers with other knob values, and keeps the best. Only that evaluation is counted."""
 
     type_name: ClassVar[str] = "lookahead"
 
     tries: Annotated[Count, Field(le=1000)] = 10
-    """How often each offspring is made."""
+    """How many knob settings are tried for each offspring."""
     range: dict[str, tuple[Real, Real]] | None = None
     """For each real knob, the ends between which it is drawn (default: the knob's own, but F from 0.4)."""
 
@@ -39,7 +39,10 @@ class Lookahead(Controller):
 
     def resolve(self, arena: Arena) -> Self:
         if arena.per_generation:
-            raise InputError(f"lookahead needs a decision for each offspring, which the {arena.algorithm} lacks")
+            raise InputError(
+                f"lookahead sets the knobs for each offspring, but the {arena.algorithm} takes one setting for a "
+                "whole generation"
+            )
         real = {knob.name: knob for knob in arena.knobs if knob.kind == "real"}
         ranges = {name: _default_range(knob) for name, knob in real.items()}
         for name, (low, high) in (self.range or {}).items():

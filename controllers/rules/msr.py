@@ -37,7 +37,9 @@ class Msr(Controller):
     def resolve(self, arena: Arena) -> Self:
         knob = self.require_step_size(arena)
         if not arena.per_generation or arena.generation_size is None:
-            raise InputError(f"msr needs generations of one size, as in cma-es, which the {arena.algorithm} lacks")
+            raise InputError(
+                f"msr needs whole generations of a fixed size, as in cma-es, which the {arena.algorithm} lacks"
+            )
         return self.with_defaults(initial=knob.initial)
 
     def default_space(self, arena: Arena) -> Space:

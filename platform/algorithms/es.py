@@ -33,7 +33,8 @@ class EvolutionStrategy(Algorithm):
     sigma: Positive = 0.1
     """The starting step size."""
     range: Annotated[tuple[Positive, Positive] | None, UNLESS_NONE] = None
-    """For models and their controls (default: 1e-10 to the box's width) and the ladder (0.001 to 0.999)."""
+    """The step sizes open to bandits (default: 0.001 to 0.999), and to llm, decay and periodic-one-fifth
+    (default: 1e-10 to the width of the search box)."""
 
     @field_validator("range")
     @classmethod

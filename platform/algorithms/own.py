@@ -193,7 +193,10 @@ class OwnSearch(GenerationSearch):
         if points.dtype.kind not in "biuf":
             raise EvosteerError(f"{wanted} of real numbers, not {returned!r:.80}")
         if points.ndim != 2 or points.shape[1] != dimension or not len(points):
-            raise EvosteerError(f"{wanted}, as rows of {dimension} numbers, not the shape {points.shape}")
+            raise EvosteerError(
+                f"{wanted}, as rows of {dimension} numbers, not the shape {points.shape}; return a single point "
+                "x as [x]"
+            )
         if len(points) > limits.POPULATION:
             raise EvosteerError(f"{wanted}, and at most {limits.POPULATION:,}, not {len(points):,}")
         if self.evaluator.suite.binary and not ((points == 0) | (points == 1)).all():

@@ -116,8 +116,8 @@ class FileGuard(FileWatch):
                 self._note(path, None)
         if self._changed or any(map(self._has_changed, self._stamps)):
             raise EvosteerError(
-                f"{self._changed} was changed after the study began, or a worker has another file there. "
-                "No run has used both versions; run the study again."
+                f"{self._changed} was changed after the study began, or a worker has a different copy. No run "
+                "has mixed the two versions; run the study again."
             )
 
     def _has_changed(self, path: Path) -> bool:

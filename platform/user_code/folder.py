@@ -35,7 +35,7 @@ class StudyFolder:
         """Raise `InputError` unless the study may use this code or file."""
         if not self._trusted:
             raise InputError(
-                f"recomputing it would use its own {what} {name!r:.200}\n"
+                f"recomputing this bundle would run its own {what} {name!r:.200}\n"
                 "  Read the archive's study/ folder, and if you trust it, add --run-code."
             )
 

@@ -57,7 +57,8 @@ def gap_tables(tested: Tested) -> Iterator[Table]:
             columns[heading] = rows["closed"], as_number(".0%")
         caption = (
             f"Gap closed towards {yardstick}. In {measured}, {tested.baseline} is 0% and {yardstick} is 100%; a "
-            f"dash means that there is no gap. A few functions can sway these shares.{_caution(tested, yardstick)}"
+            "dash means that there is no gap. A few functions can dominate these "
+            f"shares.{_caution(tested, yardstick)}"
         )
         yield table_of("gap-closed" if place == 1 else f"gap-closed-{place}", caption, columns)
 
@@ -85,4 +86,4 @@ def _room(tested: Tested, yardstick: str) -> str:
 def _caution(tested: Tested, yardstick: str) -> str:
     if tested.comparison.manifest.entry(yardstick).type != LOOKAHEAD:
         return ""
-    return f" As {yardstick} is greedy and sees the noise, it is a yardstick and no bound."
+    return f" {yardstick} sees how each try turns out, noise included, but is greedy: a yardstick and no bound."

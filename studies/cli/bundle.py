@@ -23,7 +23,10 @@ def bundle(
     ] = None,
     store: StoreFolder = DEFAULT_STORE,
 ) -> None:
-    """Pack a finished study with its prompts, code, tuned values, model calls, results and versions."""
+    """Pack a finished study into one archive to share.
+
+    It holds the study's prompts, code, tuned values, model calls, results and software versions.
+    """
     from ...controllers.catalogue import CONTROLLERS
     from ...platform.algorithms.catalogue import ALGORITHMS
     from ...platform.text import printable
@@ -41,7 +44,10 @@ def bundle(
     ):
         print("Your own code needs --run-code there.")
         source = StudySource.model_validate_json(source_path(results.store, results.manifest.name).read_bytes())
-        for what, names in ("It holds the data", source.data), ("Only --include packs the data", source.left_out):
+        for what, names in (
+            ("It holds the data", source.data),
+            ("Add --include to also pack the data", source.left_out),
+        ):
             if names:
                 print(f"{what} {printable(listed(names))}.")
 
@@ -55,7 +61,10 @@ def verify(
     jobs: Jobs = None,
     as_json: Json = False,
 ) -> None:
-    """Recompute a bundle, with no key and at no cost, and say whether the numbers match."""
+    """Recompute a bundle, and say whether the numbers match.
+
+    Model replies are replayed from the bundle, so this needs no API key and costs nothing.
+    """
     from ..exchange.verifying import verify_bundle
     from ..progress import Progress
 

@@ -16,19 +16,27 @@ from ...platform.user_code.folder import StudyFolder
 if TYPE_CHECKING:
     from ...controllers.contract import Contract
 
-Values = Annotated[list[str] | None, Option("--set", metavar="NAME=VALUE", help="A parameter, as TOML.")]
+Values = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="Set a parameter, such as size=20. Repeatable.")
+]
 Trials = Mapping[str, Callable[[], "Contract"]]
 
 
 def check_controller(
     controller: Annotated[str, Argument(help="file.py:Class, or a built-in type.", metavar="TYPE")],
     algorithm: Annotated[
-        str | None, Option(help="A built-in type or file.py:Class (default: each that it can steer).")
+        str | None,
+        Option(
+            help="The algorithm to steer: a built-in type or file.py:Class (default: each built-in one that fits)."
+        ),
     ] = None,
     steer: Annotated[str | None, Option(metavar="KNOBS", help="The knobs to steer, such as F,CR.")] = None,
     values: Values = None,
 ) -> None:
-    """Run the contract suite on a controller of your own."""
+    """Test a controller of your own.
+
+    It finds invalid choices, state shared between runs, unseeded randomness and crashes.
+    """
     from ...controllers.contract import Contract
     from ...platform.algorithms.catalogue import ALGORITHMS, steerings
     from ..design.contestants import controller_type
@@ -54,7 +62,10 @@ def check_algorithm(
     bits: Annotated[bool, Option("--bits", help="Check it on bit strings.")] = False,
     values: Values = None,
 ) -> None:
-    """Run the contract suite on an algorithm of your own, with its knobs turned at random."""
+    """Test an algorithm of your own.
+
+    It sets the knobs at random, and finds invalid points, shared state, unseeded randomness and crashes.
+    """
     from ...controllers.aos.arms import Uniform
     from ...controllers.contract import Contract, record_with_signals
     from ..design.planning import read_algorithm
@@ -105,4 +116,4 @@ def _check(checked: str, cannot: str, rounds: Sequence[Trials]) -> None:
         raise EvosteerError(f"{failures} of the checks failed")
     print(f"It passes on: {', '.join(started)}.")
     if unsuited := sorted({name for names in refusals.values() for name in names} - set(started)):
-        print(f"It was not checked where its first choices fail: {', '.join(unsuited)}.")
+        print(f"It was not checked on these, since it cannot steer them: {', '.join(unsuited)}.")

@@ -60,7 +60,10 @@ def import_(
     store: StoreFolder = DEFAULT_STORE,
     only: Only = None,
 ) -> None:
-    """Add other optimisers' results to a study, or open a bundle as a study. Nothing in them is run."""
+    """Import results from ioh or COCO, or a bundle.
+
+    Results are added to the study that --into names. A bundle becomes a stored study. No imported code is run.
+    """
     from ...tracking.store import Store
     from ..analysis.wording import counted
     from ..exchange.bundle_import import import_bundle

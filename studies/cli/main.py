@@ -2,7 +2,7 @@
 
 import io
 import sys
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 
@@ -28,7 +28,8 @@ _STYLE: dict[str, Any] = {
     "context_settings": {"help_option_names": ["-h", "--help"]},
 }
 app = typer.Typer(
-    help="Find out what should steer an evolutionary algorithm: a language model, a rule or a bandit.",
+    help="Compare ways to control an evolutionary algorithm's parameters: rules, bandits, learned policies and "
+    "language models. Start with `platform study run quickstart`.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -61,6 +62,23 @@ for command in (
     bundle.verify,
 ):
     study.command(command.__name__.rstrip("_"))(command)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from ...platform.versions import computing_versions
+
+        print(f"evosteer {computing_versions()['evosteer']}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

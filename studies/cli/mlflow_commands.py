@@ -54,7 +54,7 @@ def ui(
 def publish(
     name: Name, store: StoreFolder = DEFAULT_STORE, tracking_uri: TrackingUri = None, replace: Replace = False
 ) -> None:
-    """Check a stored study against MLflow, and write whatever is missing or out of date."""
+    """Bring a stored study up to date in MLflow."""
     from ..outputs.mlflow.publisher import Publisher
     from ..progress import Progress
     from ..results.results import Results

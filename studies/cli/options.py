@@ -17,26 +17,43 @@ Name = Annotated[str, Argument(help="The name of a study in the store.", metavar
 StoreFolder = Annotated[Path, Option("--store", metavar="DIR", help="The folder that holds all results.")]
 TrackingUri = Annotated[
     str | None,
-    Option(envvar="MLFLOW_TRACKING_URI", metavar="URI", help="Publish to this MLflow instead of the store's."),
+    Option(
+        envvar="MLFLOW_TRACKING_URI",
+        metavar="URI",
+        help="Use this MLflow server or database instead of the store's own.",
+    ),
 ]
 Replace = Annotated[bool, Option("--replace", help="Overwrite another study that has the same name.")]
 NewOrOldStore = Annotated[
     Path | None, Option("--store", metavar="DIR", help="The folder that holds all results.  [default: mlruns]")
 ]
-PayAgain = Annotated[bool, Option("--pay-again", help="Make anew the paid runs that an upgrade or edit outdated.")]
+PayAgain = Annotated[
+    bool, Option("--pay-again", help="Pay again for model runs that an upgrade or an edit has outdated.")
+]
 SendKey = Annotated[
     list[str] | None,
-    Option(metavar="VARIABLE", help="Let a bundle's study send this variable's key to its server. Repeatable."),
+    Option(
+        metavar="VARIABLE",
+        help="Allow a study from a bundle to send the API key in this environment variable. Repeatable.",
+    ),
 ]
 Jobs = Annotated[
-    int | None, Option("--jobs", "-j", min=1, max=1024, metavar="N", help="Processes (default: all cores).")
+    int | None,
+    Option(
+        "--jobs",
+        "-j",
+        min=1,
+        max=1024,
+        metavar="N",
+        help="The number of worker processes (default: one for each core).",
+    ),
 ]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Compute on this Dask cluster.")]
 Only = Annotated[
     list[str] | None,
     Option(metavar="PATTERN", help="Only the controllers whose label matches; * matches any text. Repeatable."),
 ]
-At = Annotated[int | None, Option(metavar="N", help="Judge the runs after this many evaluations.")]
+At = Annotated[int | None, Option(metavar="N", help="Compare the runs at a smaller budget of N evaluations.")]
 Functions = Annotated[str | None, Option(metavar="LIST", help="Only these functions, such as 1-5,10.")]
 Dimensions = Annotated[str | None, Option(metavar="LIST", help="Only these dimensions, such as 5,30.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Check the study, and show the work and cost it needs.")]

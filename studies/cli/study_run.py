@@ -39,20 +39,29 @@ def run(
     dry_run: DryRun = False,
     as_json: Json = False,
     no_report: Annotated[bool, Option("--no-report", help="Do not write the HTML report.")] = False,
-    pilot: Annotated[bool, Option("--pilot", help="Only try each model on a few training problems.")] = False,
-    offline: Annotated[bool, Option("--offline", help="Replay model calls from the journal; send none.")] = False,
+    pilot: Annotated[
+        bool, Option("--pilot", help="Only try each model in a few runs, and show its replies and cost.")
+    ] = False,
+    offline: Annotated[bool, Option("--offline", help="Use only stored model replies; call no model.")] = False,
     tracking_uri: TrackingUri = None,
     replace: Replace = False,
     pay_again: PayAgain = False,
     send_key: SendKey = None,
     fresh: Annotated[
         list[str] | None,
-        Option(metavar="PATTERN", help="Tune and run these controllers anew, with new model calls. Repeatable."),
+        Option(
+            metavar="PATTERN",
+            help="Ignore these controllers' stored results: tune, run and pay for them again. Repeatable.",
+        ),
     ] = None,
 ) -> None:
-    """Tune, run and publish a study, then print the ranking. Run again, it resumes."""
+    """Run a study, and print its verdict and ranking.
+
+    This tunes the controllers that ask for it, computes the runs that are not yet stored, writes the report and
+    publishes to MLflow. Repeat the command to resume an interrupted study.
+    """
     if pilot and fresh:
-        raise InputError("--pilot makes none of the study's runs, so --fresh has none to renew; give one of them")
+        raise InputError("--pilot and --fresh cannot be combined, since a pilot makes none of the study's runs")
     plan, records, progress = _open(study, store or DEFAULT_STORE)
     consent: dict[str, Any] = {"pay_again": pay_again, "send_key": send_key or (), "named_store": bool(store)}
     if dry_run:

@@ -70,11 +70,14 @@ def show(
 def delete(
     name: Name,
     store: StoreFolder = DEFAULT_STORE,
-    yes: Annotated[bool, Option("--yes", help="Do not ask.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Do not ask for confirmation.")] = False,
     replies: Annotated[bool, Option("--replies", help="Also delete the model replies that it paid for.")] = False,
     tracking_uri: TrackingUri = None,
 ) -> None:
-    """Remove a study from the store and from MLflow, with the runs that no other study uses."""
+    """Remove a study from the store and from MLflow.
+
+    Runs that another study uses are kept.
+    """
     from ..outputs.mlflow.publisher import Publisher
     from ..progress import Progress
     from ..results.deleting import Deletion

@@ -142,7 +142,7 @@ def _check_vary(vary: Any, tune: Any) -> None:
         raise InputError("vary: expected a list of levels for each parameter, as in vary = { period = [10, 50] }")
     for name in vary:
         if isinstance(tune, Mapping) and name in tune:
-            raise InputError(f"vary: {name} is also tuned; give it once")
+            raise InputError(f"vary: {name} is also tuned; put it in either vary or tune")
     limits.check_limit(math.prod(map(len, vary.values())), limits.CONTROLLERS, "combinations in vary")
 
 

@@ -58,13 +58,13 @@ class ProblemsSpec(Parameters):
         own = self.objective is not None
         for key in ("suite",) if own else _OF_OWN_OBJECTIVES:
             if getattr(self, key) is not None:
-                raise ValueError(f"{key} {'cannot stand beside' if own else 'needs'} an objective of your own")
+                raise ValueError(f"{key} {'cannot be combined with' if own else 'needs'} an objective of your own")
         if own and self.instances != (1,):
             raise ValueError("an objective of your own has no instances; raise repetitions instead")
         if self.final_evaluations and not self.noisy:
             raise ValueError("final_evaluations needs noisy = true")
         if self.floor is not None and self.noisy:
-            raise ValueError("floor cannot stand beside noisy = true, under which no run counts as solved")
+            raise ValueError("floor cannot be combined with noisy = true, since no noisy run counts as solved")
         return self
 
 

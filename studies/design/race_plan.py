@@ -143,7 +143,7 @@ def _table(plan: Plan, contestant: Contestant, dimension: int) -> object:
     if contestant.tune is not True:
         for name in dotted(contestant.given) if isinstance(contestant.tune, dict) else ():
             if name in contestant.tune:
-                raise InputError(f"{name} is also fixed; give it once")
+                raise InputError(f"{name} is also fixed in the controller's table; remove one of the two")
         return contestant.tune
     controller = contestant.build(contestant.given)
     space = controller.default_space(plan.algorithm.arena(dimension, plan.suite))

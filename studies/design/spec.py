@@ -49,7 +49,7 @@ class StudySpec(Parameters):
         if not self.controllers and not self.references:
             raise ValueError("the study has no controllers; add a table such as [controllers.one-fifth]")
         if self.target is not None and self.problems.noisy:
-            raise ValueError("target cannot stand beside noisy = true, since a lucky draw would end the run")
+            raise ValueError("target cannot be combined with noisy = true, since noise alone could reach it")
         return self
 
     def budget_in(self, dimension: int) -> int:

@@ -89,7 +89,8 @@ def _complete_source(results: Results) -> StudySource:
     name = results.manifest.name
     if results.missing:
         raise InputError(
-            f"{name} is unfinished; run it to the end first. Runs are missing of: {', '.join(results.missing)}"
+            f"{name} is unfinished; run it to the end first. These controllers lack runs: "
+            f"{', '.join(results.missing)}"
         )
     path = source_path(results.store, name)
     if not path.exists():

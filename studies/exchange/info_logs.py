@@ -74,7 +74,7 @@ def _setting(fields: dict[str, str], scale: Scale) -> _Setting:
             function, fields.get("funcName") or scale.function_name(function), fields.get("suite", "")
         )
         if "maximization" in fields and (fields["maximization"] == "T") not in (scale.raw_rises, scale.maximise):
-            raise InputError(f"its runs go in the other direction than those on {scale.suite}")
+            raise InputError(f"it disagrees with {scale.suite} on whether the function is minimised or maximised")
         return _Setting(algorithm, fields.get("algInfo", ""), "ioh", function, dimension)
     suite = fields.get("suite", "bbob")
     if suite != "bbob":

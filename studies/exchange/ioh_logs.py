@@ -79,7 +79,7 @@ def read_ioh(path: Path, scale: Scale, note: Note) -> Iterator[Log]:
         return note(f"Left out: {path.name}, whose function {scale.suite} does not have.")
     if index.maximization not in (scale.raw_rises, scale.maximise):
         direction = "maximised" if index.maximization else "minimised"
-        raise InputError(f"it says that raw_y is {direction}, unlike on {index.function_name}")
+        raise InputError(f"it says that raw_y is {direction}, but on {index.function_name} it is not")
     for scenario in index.scenarios:
         data = inside(path.parent, scenario.path)
         problems = [scale.logged_problem(function, run.instance) for run in scenario.runs]
@@ -146,6 +146,6 @@ def _with_best(rows: np.ndarray, best: _Best, function: int, scale: Scale) -> np
     value = best.y + (penalty or 0.0)
     gains = (rows[:, 1] - value) * (1 if scale.raw_rises else -1)
     if penalty is None and np.any(gains > _LOGGED_DECIMALS + 1e-12 * abs(value)):
-        raise InputError(f"a run's rows are better than its best value in the JSON file, {value!r}")
+        raise InputError(f"a run's data has a better value than the best that the JSON file states, {value!r}")
     rows[gains > 0, 1] = value
     return np.concatenate([rows, [[best.evals, value]]])

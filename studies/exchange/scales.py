@@ -95,7 +95,8 @@ class Scale:
         distance = cost if self.logs_errors else cost - sign * optimum
         if self._suite and distance[-1] < -_ROUNDING:
             raise InputError(
-                f"it passes the optimum by {-distance[-1]:g}, so it is not of this {self.suite} problem"
+                f"a value is better than the optimum by {-distance[-1]:g}, so the run cannot be of this "
+                f"{self.suite} problem"
             )
         error = np.maximum(distance, 0.0)
         best = optimum + sign * error if self.logs_errors else sign * cost + 0.0

@@ -37,7 +37,7 @@ class CheckedRevision(Revision):
         if not self.evidence.agrees_with(now):
             advice = f"If its data was edited, run the study again. If it draws random numbers, {trial.remedy}."
             raise kind(
-                f"{trial.subject} no longer gives what it gave when the study began, or gives something else in a "
+                f"{trial.subject} no longer gives the results that it gave when the study began, or differs in a "
                 f"worker, so those runs were not kept.\n  {now.failure or advice}"
             )
 

@@ -28,7 +28,9 @@ class Cluster:
         try:
             self._client: Any = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except ValueError as error:
-            raise InputError(f"--scheduler: {address!r} is no address such as tcp://host:8786 ({error})") from None
+            raise InputError(
+                f"--scheduler: {address!r} is not an address such as tcp://host:8786 ({error})"
+            ) from None
         except OSError:
             raise EvosteerError(f"no Dask scheduler answers at {address}") from None
         self.slots: int = max(sum(self._client.nthreads().values()), _LEAST_SLOTS)

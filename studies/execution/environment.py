@@ -120,7 +120,7 @@ class _Held:
             values = values.astype(float).reshape(len(knobs)).tolist()
         except (KeyError, TypeError, ValueError):
             names = " and ".join(knob.name for knob in knobs)
-            raise InputError(f"an action has a number for {names}, unlike {action!r:.80}") from None
+            raise InputError(f"expected an action with a number for {names}, not {action!r:.80}") from None
         for column, (knob, value) in enumerate(zip(knobs, values, strict=True)):
             if not (np.isfinite(value) if knob.kind == "real" else value in range(len(knob.names))):
                 raise InputError(f"the action's {knob.name} cannot be {value:g}")

@@ -40,7 +40,7 @@ class ObjectiveTrial:
     suite: OwnSuite
     function: int
     dimension: int
-    remedy = "set noisy = true, and take them all from its second argument, rng"
+    remedy = "set noisy = true, and take all random numbers from its second argument, rng"
 
     @property
     def name(self) -> str:
@@ -70,7 +70,7 @@ class ObjectiveTrial:
         if len(probe.values) > USUAL_TRIES and not (probe.repeated or errors[-1]):
             raise InputError(
                 f"{self.subject} returned NaN or infinity at all of {len(probe.values):,} random points within "
-                f"its bounds, in {self.dimension}-D. Mend it, or narrow the bounds to where it has values."
+                f"its bounds, in {self.dimension}-D. Fix it, or narrow the bounds to where it has values."
             )
         first, again = probe.repeated or (0.0, 0.0)
         if math.isfinite(again) and not math.isclose(first, again, rel_tol=_ROUNDING):

@@ -36,7 +36,7 @@ def fresh_labels(plan: Plan, patterns: Sequence[str], only: Sequence[str], offli
     labels = matching(plan.families, patterns, "--fresh") if patterns else []
     chosen = [contestant for contestant in plan.select(only) if contestant.label in labels]
     if patterns and not chosen:
-        raise InputError("--fresh names no controller that --only leaves")
+        raise InputError("--fresh matches none of the controllers that --only selects")
     if offline and any(contestant.method.role == "model" for contestant in chosen):
         raise InputError("--fresh asks a model for new replies, which --offline forbids")
     return [contestant.label for contestant in chosen]

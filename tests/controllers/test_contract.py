@@ -23,7 +23,7 @@ def failures(controller, algorithm):
 @pytest.mark.parametrize("name", CLASSICAL)
 def test_every_controller_keeps_the_contract_or_refuses_with_the_reason(name, algorithm):
     if algorithm not in ONLY_ON.get(name, ALGORITHMS):
-        with pytest.raises(InputError, match=r"sigma alone|no oracle|lacks"):
+        with pytest.raises(InputError, match=r"sigma alone|no oracle|lacks|each offspring"):
             failures(CONTROLLERS[name](), algorithm)
     else:
         assert failures(CONTROLLERS[name](), algorithm) == []

@@ -96,7 +96,7 @@ def test_it_keeps_the_contract_on_any_knobs(name):
 @pytest.mark.parametrize(
     ("algorithm", "parameters", "reason"),
     [
-        ({"type": "cma-es"}, {}, "a decision for each offspring"),
+        ({"type": "cma-es"}, {}, "sets the knobs for each offspring"),
         (PBEST, {"tries": 0}, "tries"),
         (PBEST, {"range": {"sigma": [0.1, 1]}}, "range: unknown steered real knob 'sigma'"),
         (PBEST, {"range": {"F": [0.5, 2]}}, "F: expected a number from 0 to 1"),

@@ -205,11 +205,11 @@ def test_a_model_names_a_factor(reply, step):
 @pytest.mark.parametrize(
     ("controller", "algorithm", "message"),
     [
-        ("periodic-one-fifth", {}, "needs a parent"),
+        ("periodic-one-fifth", {}, "with its own parent"),
         ("csa", {"type": "es"}, "evolution path"),
-        ("msr", {"type": "es"}, "generations of one size"),
+        ("msr", {"type": "es"}, "generations of a fixed size"),
         ("csa", {"population": 3}, "population"),
-        ({"type": "mab", "arms": [1], "factors": [1]}, {}, "either these or arms"),
+        ({"type": "mab", "arms": [1], "factors": [1]}, {}, "either factors or arms"),
         ({"type": "mab", "factors": [1]}, {"type": "de"}, "sigma alone"),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+from importlib.metadata import version
 from pathlib import Path
 
 from evosteer.controllers.catalogue import CONTROLLERS
@@ -53,6 +54,10 @@ def test_bad_input_exits_with_2_and_writes_nothing():
     assert "did you mean 'quickstart'" in platform("study", "run", "quikstart", status=2).stderr
     assert "study.toml: unknown key" in platform("study", "run", write_study(study(budgett=1)), status=2).stderr
     assert not Path("mlruns").exists()
+
+
+def test_version_is_the_installed_one():
+    assert platform("--version").stdout == f"evosteer {version('evosteer')}\n"
 
 
 def test_controllers_lists_every_type_with_help_for_every_parameter():

@@ -81,7 +81,7 @@ def test_a_shared_mlflow_keeps_the_first_study_of_a_name(team, tmp_path):
     before = mlflow.everything("small")
     refused = run(OTHER, "bob", publish=True, tracking_uri=team)
     assert (len(refused.results.runs), "another study named 'small'" in str(refused.failure)) == (4, True)
-    assert "stays" in delete("small", "--yes", "--store", "bob", "--tracking-uri", team)
+    assert "not deleted" in delete("small", "--yes", "--store", "bob", "--tracking-uri", team)
     publish(study(), "ci", tracking_uri=team)
     assert mlflow.everything("small") == before
     publish(study(budget=50), "ann", tracking_uri=team)
@@ -136,7 +136,7 @@ def test_deleting_keeps_paid_replies_unless_asked_their_charges_and_users_own_ru
         publish(tables)
         mlflow, calls = Mlflow(), len(server.requests)
         mlflow.client.create_run(mlflow.id("small/runs"), run_name="mine")
-        assert "stays" in delete("small", "--yes")
+        assert "was kept" in delete("small", "--yes")
         assert (set(mlflow.runs("small/runs")), mlflow.traces("small/runs")) == ({"mine"}, [])
         assert (publish(tables).runs_computed, len(server.requests)) == (2, calls)
         delete("small", "--yes")

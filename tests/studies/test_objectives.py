@@ -249,7 +249,7 @@ def test_a_noisy_study_has_no_earlier_view():
     ("tables", "message"),
     [
         (study(algorithm={"type": "de", "repair": "none"}, problems=on(sphere)), "needs bounded = false"),
-        (NOISY | {"target": 0.1}, "a lucky draw"),
+        (NOISY | {"target": 0.1}, "noise alone"),
         (study(problems=on(noisy_sphere)), "set noisy = true"),
         (study(problems=on(sphere, noisy=True)), r"must take \(x, rng\)"),
         (study(problems=on(sphere, final_evaluations=5)), "needs noisy = true"),

@@ -112,7 +112,7 @@ def test_nor_are_they_after_a_kill_once_the_data_is_put_back(clock, calls, kind)
         model = {"repetitions": 1, "controllers": {"llm": server.controller("self-hosted")}}
         tables = SLOW.get(kind) or SLOW["runs"] | model
         assert calls(tables, last=20)[0] is None
-        assert "no longer gives" in str(calls(tables)[0].failure)
+        assert "has changed" in str(calls(tables)[0].failure)
         resumed, whole = (calls(tables, store)[0].results.runs for store in ("mlruns", "whole"))
     assert resumed["best"].tolist() == whole["best"].tolist()
 

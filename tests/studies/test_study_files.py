@@ -90,7 +90,7 @@ def controller(**table):
         (controller(type="oracle"), "only on the sphere"),
         (controller(type="constant", value=-1), "above 0"),
         (controller(type="uniform", weights=[1, 2]), "7 numbers"),
-        (controller(type="dmab", D=0.5), "only the auc"),
+        (controller(type="dmab", D=0.5), "only to the credits auc"),
         (controller(type="dmab", transform="log"), "OneMax only"),
         (controller(type="adaptive-pursuit", p_min=0.2), "more than 1"),
         (controller(type="dmab", tune={"C": [1, 2]}, vary={"C": [1, 2]}), "also tuned"),

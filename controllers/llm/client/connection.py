@@ -70,7 +70,7 @@ class Connection:
                 return self._turned_away(response, status, body)
             reply = self.dialect.reply(content)
         except (ValueError, LookupError, TypeError, AttributeError):
-            cause = f"{self._host} sent something that is no reply; check base_url: {self._explanation(response)}"
+            cause = f"{self._host} sent an unreadable reply; check base_url: {self._explanation(response)}"
             raise CallFailedError(cause, passing=True, maybe_billed=True) from None
         shown = {name: self._printable(getattr(reply, name)) for name in ("model", "reason", "tier")}
         return replace(reply, text=self._hide_key(reply.text), **shown)

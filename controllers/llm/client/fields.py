@@ -43,7 +43,7 @@ _OWN_OPTIONS = {
     **dict.fromkeys(("model", "timeout", "base_url"), "it is a parameter of the controller itself"),
     **dict.fromkeys(("messages", "system"), "use a template as the prompt"),
     **dict.fromkeys(("cache_control", "prompt_cache_options"), "use the controller's cache"),
-    **dict.fromkeys(_UNBOUNDED_OPTIONS, "the cap could not bound a call's cost"),
+    **dict.fromkeys(_UNBOUNDED_OPTIONS, "a call's cost would have no upper bound, so the cap could not be kept"),
     "stream": "replies are read whole",
 }
 

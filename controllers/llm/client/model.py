@@ -26,7 +26,7 @@ class Model(Parameters):
     max_tokens: Count | None = None
     """The longest reply, thinking included (default: 16000, or less in a small context; local: 400)."""
     max_tokens_field: Literal["max_tokens", "max_completion_tokens"] | None = None
-    """What an OpenAI-style server calls that limit (default: the second for OpenAI's models, else the first)."""
+    """The server's name for that limit: max_tokens, or max_completion_tokens (the default for OpenAI's models)."""
     effort: Annotated[Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"], AnyCase] | None = None
     """How much the model thinks before it answers (default: the model's own)."""
     options: Options = Field(default_factory=dict)
@@ -34,7 +34,7 @@ class Model(Parameters):
     base_url: BaseUrl | None = None
     """A server that speaks the provider's API."""
     deployment: str | None = None
-    """A name that stands in for base_url in a run's identity, so that the server may move."""
+    """A name for the server. With it, stored runs stay valid when base_url changes."""
     api_key_env: Variable | None = None
     """The environment variable with the key (default: the vendor's; with base_url, no key is sent)."""
     price: Price | None = None
@@ -57,9 +57,9 @@ class Model(Parameters):
             if getattr(self, name) is not None:
                 raise ValueError(f'{name} does not apply to a local model; for a server, use "openai:NAME"')
         if self.deployment is not None and self.base_url is None:
-            raise ValueError("deployment stands in for base_url, which is missing")
+            raise ValueError("deployment names a server of your own, so it needs base_url")
         if self.provider == "anthropic" and self.effort in ("none", "minimal"):
-            raise ValueError("effort: the least that Anthropic's API takes is low")
+            raise ValueError("effort: Anthropic's API takes low or more")
         return self
 
     @classmethod

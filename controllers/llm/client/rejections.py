@@ -74,7 +74,7 @@ def _problem(status: int, response: httpx2.Response, variable: str | None, reque
     if "effort" in text:
         return "the model does not take this `effort`; change it or leave it out"
     named = [name for name in request if name not in ("model", "messages") and name in text]
-    return f"the request was refused; see to {named[0]} in `options`" if named else "the request was refused"
+    return f"the request was refused; check {named[0]} in `options`" if named else "the request was refused"
 
 
 def _retry_after(headers: httpx2.Headers) -> float:

@@ -24,7 +24,7 @@ def check_edit(plan: Plan, store: Store) -> None:
     needs = Forecast.of_study(plan, outdated, store).needs
     if prices := [f"  {c.label}: {need}\n" for c, need in needs.items() if need.calls and need.cost_usd != 0]:
         raise InputError(
-            "the study's objectives, or their data, have changed, so these paid runs would be made anew:\n"
+            "the study's objectives, or their data, have changed, so these paid runs would be made again:\n"
             + "".join(prices)
             + "  To pay for that, add --pay-again (in Python, pay_again=True). Undoing the edit keeps the runs."
         )

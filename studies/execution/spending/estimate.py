@@ -55,7 +55,7 @@ class Estimate:
         if not self.cost_usd:
             return text + ("cost unknown" if self.cost_usd is None else "free")
         uncached = self.uncached_cost_usd or 0
-        saving = f" ({dollars(uncached)} if the cache is missed)" if uncached > 1.1 * self.cost_usd else ""
+        saving = f" ({dollars(uncached)} without prompt caching)" if uncached > 1.1 * self.cost_usd else ""
         return f"{text}about {dollars(self.cost_usd)}{saving}"
 
 

@@ -82,11 +82,11 @@ class Forecast:
         if len(self.needs) > 1:
             lines.append(f"  In all: {self.total}")
         if any(contestant.awaits_preparation and contestant.calls_model for contestant in self.needs):
-            lines.append("Races are counted at their largest.")
+            lines.append("Tuning is counted at its most, and may end sooner.")
         if any(need.cost_usd != 0 and not need.measured for need in self.needs.values()):
             lines.append("The replies' length, thinking included, is a guess; --pilot measures it.")
         if any(isinstance(c.method, OwnController) and not need.measured for c, need in self.needs.items()):
-            lines.append("The calls of your own class cannot be foreseen, so they are a guess until a --pilot.")
+            lines.append("The number of calls that your own class makes is a guess; --pilot measures it.")
         return "\n".join(lines)
 
     def _refusal(self) -> str | None:

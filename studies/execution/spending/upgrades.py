@@ -42,7 +42,8 @@ def check_upgrade(plan: Plan, store: Store) -> None:
             prices[contestant.label] = _price(plan, contestant, settings, store)
     if prices:
         raise InputError(
-            "this version of evosteer asks models, or reads them, in a new way, so these paid runs would be made "
+            "this version of evosteer has changed its prompts or how it reads replies, so these paid runs would "
+            "be made "
             "anew:\n"
             + "".join(f"  {label}: {price}\n" for label, price in prices.items())
             + "  To pay for that, add --pay-again (in Python, pay_again=True). Until then, `platform study show` "

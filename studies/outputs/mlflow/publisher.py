@@ -79,12 +79,16 @@ class Publisher:
             return
         with self._address.open() as destination:
             if not self._is_ours(destination):
-                self._progress.say(f"{self._study!r} at {self._address} is another study, and stays.")
+                self._progress.say(
+                    f"{self._study!r} at {self._address} is a different study, so it was not deleted."
+                )
                 return
             for name in reversed(experiment_names(self._study)):  # the one that names its owner goes last
                 found = destination.find_experiment(name, deleted_too=True)
                 if found and not destination.remove_experiment(found):
-                    self._progress.say(f"MLflow: the experiment {name!r} stays, for what you logged to it.")
+                    self._progress.say(
+                        f"MLflow: the experiment {name!r} was kept, because it holds runs that you logged."
+                    )
 
     def where(self, link: str) -> str:
         if self._address.is_server:

@@ -165,7 +165,7 @@ def _quality_and_cost(study: ReportedStudy, shown: list[str]) -> Figure:
     if baseline:
         handles.append(axes.axhline(ranks[baseline], **looks.line(baseline)))
     axes.set(xlim=(0, 1.08 * cost[models].max() or 1), ylim=(len(comparison.ranked) + 0.2, 0.8))
-    axes.set(xlabel="Dollars a run" if priced else "Tokens a run", ylabel="Mean rank (best at the top)")
+    axes.set(xlabel="Dollars per run" if priced else "Tokens per run", ylabel="Mean rank (best at the top)")
     if priced:
         axes.xaxis.set_major_locator(MaxNLocator(round(sheet().width)))
         axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))

@@ -88,8 +88,8 @@ def range_limits(study: ReportedStudy, knob: RealKnob) -> Table | None:
     if knob.name == "sigma":
         name, of_knob = "range-limits", ""
     caption = (
-        f"Time at the range's limits{of_knob}. The share of offspring; a controller that sits at one may be "
-        "held back."
+        f"Time at the range's limits{of_knob}. The share of offspring made at each limit. A controller that is "
+        "often at one may be held back."
     )
     return table_of(name, caption, {"Controller": shares.index, **columns})
 

@@ -38,7 +38,7 @@ def against_success(study: ReportedStudy, knob: Knob) -> Iterator[Plot]:
         decision = "The factor by which it changes over a period" if knob.log else "Its value after a period"
         caption = f"{title} {decision}: the mean, and one standard deviation. {method}"
         if knob.log and one_by_one:
-            caption += " A controller that rises through the dotted cross follows the one-fifth rule."
+            caption += " The one-fifth rule gives a rising curve through the point where the dotted lines cross."
         yield Plot(name, caption, partial(_figure, study, knob, curves, success))
 
 

@@ -33,15 +33,19 @@ def pairs(study: ReportedStudy, rows: pd.DataFrame) -> Table:
     if (scale := study.evidence.scale) != "wins":
         columns[f"{scale.capitalize()} ratio"] = 10 ** -rows["gap"].clip(-308, 308), ratio
         caption += f", and the geometric mean of its {scale} over the second's"
-    return table_of("pairs", f"{caption}. A few functions can sway these, and no claim rests on them.", columns)
+    return table_of(
+        "pairs",
+        f"{caption}. These only describe: a few functions can dominate them, and the verdict does not use them.",
+        columns,
+    )
 
 
 def factors(effects: pd.DataFrame) -> Table:
     columns: dict[str, Any] = {"Family": effects["family"], "Factor": effects["factor"], "Level": effects["level"]}
     columns |= {"Mean rank": (effects["mean_rank"], _TWO_PLACES), **_effect_columns(effects)}
     caption = (
-        "Levels. Each one's lead in win rate over its factor's first, in percentage points. The intervals are not "
-        "corrected for their number."
+        "Levels. Each level's lead in win rate over the factor's first level, in percentage points. The "
+        "intervals are not corrected for multiple comparisons."
     )
     return table_of("factors", caption, columns)
 
@@ -70,7 +74,7 @@ def glicko(study: ReportedStudy, dimension: int) -> Table:
     columns = {str(name).capitalize(): (values, formats.get(str(name), _COUNT)) for name, values in table.items()}
     return table_of(
         f"glicko-{dimension}d",
-        f"Glicko-2 ratings in {dimension}-D. The deviation is no confidence interval.",
+        f"Glicko-2 ratings in {dimension}-D. The deviation is not a confidence interval.",
         {"Controller": table.index, **columns},
     )
 
@@ -118,8 +122,8 @@ def expected_running_times(study: ReportedStudy) -> list[Table]:
             f"f{function}": (column, _COUNT) for function, column in ert.items() if np.isfinite(column).any()
         }
         caption = (
-            f"Expected running time in {dimension}-D. The evaluations spent for each run that reached an error of "
-            f"{plain(study.manifest.floor)}. Functions that no run solved are left out."
+            f"Expected running time in {dimension}-D. ERT: all evaluations spent, divided by the number of runs "
+            f"that reached an error of {plain(study.manifest.floor)}. Functions that no run solved are left out."
         )
         tables += [table_of(f"ert-{dimension}d", caption, {"Controller": order, **solved})] if solved else []
     return tables

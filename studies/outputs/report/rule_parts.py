@@ -54,8 +54,8 @@ def efforts(manifest: Manifest) -> Table | None:
         "Score after": ([rule.curve[-1][1] for rule in rules], as_number(".3g")),
     }
     caption = (
-        "What the rules took. Scores are means on training problems, first with the knobs left alone and then "
-        "with the final rule; lower is better."
+        "The effort behind each rule. Scores are means on training problems, first with the knobs left alone "
+        "and then with the final rule; lower is better."
     )
     return table_of("rules", caption, columns) if found else None
 

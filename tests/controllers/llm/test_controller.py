@@ -76,7 +76,7 @@ def test_parameters_show_no_header_value():
         ({"options": {"hook": "https://me:abc@example.org"}}, "secret"),
         ({"options": {"extra_headers": {"x-team": SECRET}}}, "secret"),
         *[
-            ({"options": {name: []}}, "could not bound")
+            ({"options": {name: []}}, "no upper bound")
             for name in ("plugins", "models", "mcp_servers", "prediction")
         ],
         ({"model": "anthropic:x", "effort": "none"}, "effort"),

@@ -48,7 +48,7 @@ def test_a_loss_to_the_baseline_is_spelt_out_only_for_a_model():
 
 def test_only_lookahead_is_said_to_be_no_bound():
     result = judged(LOOKAHEAD | {"ideal": {"kind": "oracle", "type": "oracle"}}, peek=2, ideal=1, other=0.5)
-    assert ["greedy and sees the noise" in table.caption for table in gap_tables(result)] == [True, False]
+    assert ["noise included, but is greedy" in table.caption for table in gap_tables(result)] == [True, False]
     assert result.in_full.count("a yardstick and no bound") == 1
     roles = result.overall.set_index("first")["role"]
     assert (roles["peek"], roles["ideal"]) == ("yardstick", "bound")

@@ -182,7 +182,7 @@ def scenario(**changes):
         (DATA.replace("2.0 0", ""), {}, "too few columns"),
         (DATA.replace("100", "400"), {}, "go backwards"),
         (DATA.replace("2.0", "2,0"), {}, "2,0"),
-        (DATA.replace("2.0", "0.1"), {}, "better than its best value"),
+        (DATA.replace("2.0", "0.1"), {}, "better value than the best"),
         (DATA.replace("raw_y", "y1"), {}, "no column raw_y"),
     ],
 )
@@ -201,7 +201,7 @@ def test_files_that_do_not_fit_are_refused_whole(store, data, changes, message):
         ({"a.info": COCO_INFO.replace("1:200|5.0e-01", "1")}, "lists no finished runs"),
         ({"a.info": COCO_INFO.replace("1:200|5.0e-01", "one")}, "expected a run such as"),
         ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER + "1 9 9\n"}, "end before the run's final error"),
-        ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER + "1 9 -9\n"}, "passes the optimum"),
+        ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER + "1 9 -9\n"}, "better than the optimum"),
         ({"a.info": COCO_INFO, "d/f1.dat": COCO_HEADER.replace("7.9", "1.9") + "1 0 0\n"}, "is not that of bbob"),
         ({"a.info": COCO_INFO, "b.info": COCO_INFO}, "listed twice"),
         ({"runs.csv": "a,b"}, "its format is not read: CSV"),
