@@ -72,7 +72,7 @@ class Journal(Protocol):
     def keep(self, key: CallKey, reply: Reply, durable: bool) -> None: ...
 
     def charges(self) -> dict[str, Charge]:
-        """The study's own, by ticket."""
+        """The study's own, by ticket, also from before it was deleted."""
         ...
 
     def other_charges(self) -> dict[str, Charge]:

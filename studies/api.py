@@ -12,9 +12,11 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
+from ..platform.calls import dollars
 from ..platform.errors import CapReachedError, EvosteerError, InputError
 from ..platform.parameters import as_list
 from ..tracking.store import Store
+from .analysis.bills import COSTS, was_prepared_by_calls
 from .analysis.ranking import standings
 from .design.planning import make_plan
 from .design.study_file import find_study_file, read_study_file
@@ -163,6 +165,7 @@ class Study:
         tuned = [(contestant.label, contestant.tuned) for contestant in plan.contestants if contestant.tuned]
         return pd.DataFrame(
             {"controller": label, "dimension": dimension, "tuning_runs": outcome.runs, **best}
+            | ({"preparation_cost_usd": outcome.bill.figures()["cost_usd"]} if outcome.bill else {})
             for label, outcome in tuned
             for dimension, best in outcome.best.items()
         )
@@ -305,8 +308,10 @@ class Result:
             Publisher(store, name, _uri(tracking_uri), Progress(), replace).publish(Results.load(store, name))
 
     def __repr__(self) -> str:
-        columns = ["mean_rank", "win_rate", "mean_log_error", "rating", "calls", "fallbacks", "cost_usd"]
-        return f"{self.verdict}\n\n{self.ranking[columns].round(2).to_string()}"
+        columns = ["mean_rank", "win_rate", "mean_log_error", "rating", "calls", "fallbacks"]
+        costs = COSTS if any(map(was_prepared_by_calls, self._results.manifest.entries)) else ["cost_usd"]
+        shown = self.ranking[columns].round(2).join(self.ranking[costs].map(dollars))
+        return f"{self.verdict}\n\n{shown.to_string()}"
 
 
 def _running_script() -> Path | None:

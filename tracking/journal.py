@@ -15,6 +15,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from ..platform.cases import Case
+from ..platform.digests import digest
 from ..platform.journal import CallKey, Charge, Reply
 from .files import remove_within
 from .json_lines import Appender, append_line, read_lines
@@ -32,8 +33,10 @@ class StoreJournal:
     """One study's view of the journal. Reading writes nothing; a writer holds the store's lock."""
 
     def __init__(self, store: Store, study: str) -> None:
-        self._folder = store.root / "journal"
+        self._store = store
         self._ledger = store.study_folder(study) / "ledger.jsonl"
+        self._deleted = f".deleted-{digest(study)}"
+        """Begins the name of each folder that has the ledger of a deleted study of this name."""
         self._billing = store.root / "billing.jsonl"
         self._replies: dict[str, dict[CallKey, Reply]] = {}
         self._appender = cache(Appender)
@@ -43,32 +46,27 @@ class StoreJournal:
         """All replies to the setting with this key."""
         with self._lock:
             if setting not in self._replies:
-                found = self._replies[setting] = {}
-                for line in _read(self._path(setting), _ANSWER):
-                    with suppress(TypeError, ValueError):
-                        key = CallKey(setting, Case(*line["case"]), line["call"], line["prompt"])
-                        found.setdefault(key, _REPLY.validate_python(line["reply"]))
+                self._replies[setting] = read_replies(self._store, setting)
             return self._replies[setting]
 
     def keep(self, key: CallKey, reply: Reply, durable: bool) -> None:
         line = {"case": key.case, "call": key.number, "prompt": key.prompt, "reply": vars(reply)}
-        self._appender(self._path(key.setting)).append(line, durable)
+        self._appender(_replies_path(self._store.root, key.setting)).append(line, durable)
         self.replies(key.setting)[key] = reply
 
     def charges(self) -> dict[str, Charge]:
-        return _charges(self._ledger)
+        return _charges(self._own_ledgers())
 
     def other_charges(self) -> dict[str, Charge]:
-        others = set(self._ledger.parent.parent.glob(f"*/{self._ledger.name}")) - {self._ledger}
-        return {ticket: charge for path in sorted(others) for ticket, charge in _charges(path).items()}
+        return _charges(sorted(set(self._ledgers("*")) - set(self._own_ledgers())))
 
     def charge(self, ticket: str, charge: Charge, durable: bool = False) -> None:
         self._appender(self._ledger).append({"ticket": ticket, **charge._asdict()}, durable)
 
     def outlive_study(self) -> None:
-        """Keep the ledger of a study that is deleted, since a cap counts what its runs cost under any name."""
-        if self.charges():
-            folder = self._ledger.parent.with_name(f".deleted-{uuid.uuid4().hex}")
+        """Keep the ledger of a study that is deleted, for the caps of later ones with its name or its runs."""
+        if _charges([self._ledger]):
+            folder = self._ledger.parent.with_name(f"{self._deleted}-{uuid.uuid4().hex}")
             folder.mkdir()
             self._ledger.rename(folder / self._ledger.name)
 
@@ -78,7 +76,7 @@ class StoreJournal:
     def note_habits(self, account: str, habits: Mapping[str, Any]) -> None:
         append_line(self._billing, {"account": account, "habits": habits}, durable=True)
 
-    def note_race(self, setting: str) -> None:
+    def note_preparation(self, setting: str) -> None:
         """Remember that one of the study's preparations needs the replies under this key."""
         self._note("race", setting, True)
 
@@ -95,7 +93,8 @@ class StoreJournal:
 
     def files(self, settings: Iterable[str]) -> list[Path]:
         """The files that replay these settings and the study's races."""
-        paths = [self._ledger, *map(self._path, sorted({*settings, *self.prepared_settings()}))]
+        keys = sorted({*settings, *self.prepared_settings()})
+        paths = [self._ledger, *(_replies_path(self._store.root, key) for key in keys)]
         return [path for path in paths if path.is_file()]
 
     @cached_property
@@ -107,13 +106,25 @@ class StoreJournal:
             self._notes[topic, name] = value
             append_line(self._ledger, {"note": topic, "name": name, "value": value})
 
-    def _path(self, setting: str) -> Path:
-        return self._folder / f"{Path(setting).name}.jsonl"
+    def _own_ledgers(self) -> list[Path]:
+        return [*self._ledgers(f"{self._deleted}-*"), self._ledger]
+
+    def _ledgers(self, folders: str) -> list[Path]:
+        return sorted(self._ledger.parent.parent.glob(f"{folders}/{self._ledger.name}"))
+
+
+def read_replies(store: Store, setting: str) -> dict[CallKey, Reply]:
+    found: dict[CallKey, Reply] = {}
+    for line in _read(_replies_path(store.root, setting), _ANSWER):
+        with suppress(TypeError, ValueError):
+            key = CallKey(setting, Case(*line["case"]), line["call"], line["prompt"])
+            found.setdefault(key, _REPLY.validate_python(line["reply"]))
+    return found
 
 
 def has_replies(store: Path, settings: Iterable[str]) -> bool:
     """Whether the store in this folder has any under these keys."""
-    return any((store / "journal" / f"{key}.jsonl").is_file() for key in settings)
+    return any(_replies_path(store, key).is_file() for key in settings)
 
 
 def remove_replies(store: Store, settings: Iterable[str] | None) -> None:
@@ -121,9 +132,13 @@ def remove_replies(store: Store, settings: Iterable[str] | None) -> None:
     remove_within(store.root / "journal", None if settings is None else (f"{key}.jsonl" for key in settings))
 
 
-def _charges(ledger: Path) -> dict[str, Charge]:
+def _replies_path(store: Path, setting: str) -> Path:
+    return store / "journal" / f"{Path(setting).name}.jsonl"
+
+
+def _charges(ledgers: Iterable[Path]) -> dict[str, Charge]:
     charges = {}
-    for ticket, line in {line["ticket"]: line for line in _read(ledger, _CHARGE)}.items():
+    for ticket, line in {line["ticket"]: line for path in ledgers for line in _read(path, _CHARGE)}.items():
         with suppress(ValueError):
             charges[ticket] = _CHARGES.validate_python({k: line[k] for k in Charge._fields if k in line})
     return charges

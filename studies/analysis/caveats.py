@@ -4,12 +4,13 @@ import math
 from collections.abc import Iterator
 
 from ..design.analysis_spec import BEST_CLASSICAL
+from .bills import preparation_bill
 from .comparison import Comparison
 from .wording import counted, listed
 
 
 def caveats(comparison: Comparison) -> list[str]:
-    return [sentence for source in (_smaller_budget, _left_out) for sentence in source(comparison)]
+    return [sentence for source in (_smaller_budget, _left_out, _unknown_bills) for sentence in source(comparison)]
 
 
 def _smaller_budget(comparison: Comparison) -> Iterator[str]:
@@ -50,3 +51,11 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     asked = {name for pair in manifest.analysis.contrasts or () for name in pair}
     if BEST_CLASSICAL in asked and manifest.best_classical not in comparison.ranked:
         yield f"Contrasts with {BEST_CLASSICAL} are skipped: it is not yet chosen, or not among these runs."
+
+
+def _unknown_bills(comparison: Comparison) -> Iterator[str]:
+    if unknown := [e.label for e in comparison.manifest.entries if math.isnan(preparation_bill(e)["calls"])]:
+        yield (
+            f"What tuning {listed(unknown)} cost was not recorded, so the whole cost is unknown. "
+            "`study run` recovers it, if the journal has that race's replies."
+        )

@@ -83,7 +83,7 @@ def _prices(tested: Tested) -> Iterator[str]:
     if ahead:
         yield from map(_price, [worth for worth in tested.worth if worth.model in ahead][:_MOST_SPELT_OUT])
     if others := [model for model in tested.models if model not in ahead]:
-        spent = bills(tested.comparison.results, ["cost_usd"]).loc[others, "cost_usd"].sum(skipna=False)
+        spent = bills(tested.comparison.results).loc[others, "cost_usd"].sum(skipna=False)
         who, its = (f"{others[0]} is", "its") if len(others) == 1 else (f"{len(others)} models are", "their")
         unproven = f"{who} not shown to be ahead of {tested.baseline}"
         if spent > 0:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from ...platform.calls import STATUSES
 from ..results.results import Results
-from .bills import bills
+from .bills import COSTS, bills
 from .comparison import Comparison
 from .glicko import ratings
 
@@ -15,7 +15,8 @@ from .glicko import ratings
 def standings(results: Results) -> pd.DataFrame:
     """A row for each controller that has runs, indexed by label, in order of mean rank.
 
-    `runs`, `cost_usd`, `calls`, `fallbacks` and the statuses count every finished run, and the writing of a rule.
+    `cost_usd` is `running_cost_usd`, for every finished run, plus `preparation_cost_usd`, for tuning it or
+    writing its rule. `calls` includes the `preparation_calls`; `fallbacks` and the statuses leave out a race.
     `mean_rank`, `win_rate`, `mean_log_error`, `rating`, `solved` (a share) and `ert` (expected running time) rest
     on the `ranked_runs` that every controller has completed. NaN stands for what is unknown or does not apply.
     Imported results and controllers that mostly fell back are not `ranked`: they come last, and are measured on
@@ -41,7 +42,7 @@ def standings_of(comparison: Comparison) -> pd.DataFrame:
         "mean_log_error": judged.groupby("controller")["log_error"].mean(),
         "rating": ratings(comparison)["rating"] if ranked.any() else np.nan,
         **running_times(judged, ["controller"]),
-        **bills(comparison.results, ["cost_usd", "calls", "fallbacks", *STATUSES]),
+        **bills(comparison.results)[[*COSTS, "calls", "preparation_calls", "fallbacks", *STATUSES]],
         "tuning_runs": [tuned.get(label, 0) for label in labels],
     }
     return pd.DataFrame(columns, labels)

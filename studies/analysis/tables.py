@@ -9,7 +9,7 @@ import pandas as pd
 
 from ...platform.calls import dollars
 from ..stats.median import median_of
-from .bills import left_out_of_bills
+from .bills import was_prepared_by_calls
 from .comparison import Comparison
 from .ranking import standings_of
 from .wording import counted, number, statuses
@@ -82,6 +82,9 @@ def ranking_table(comparison: Comparison) -> Table:
     if "model" in set(table["kind"]):
         columns["Calls"] = table["calls"], as_number()
         columns["Fallbacks"] = table["fallbacks"], as_number()
+        if any(map(was_prepared_by_calls, manifest.entries)):
+            columns["Running cost"] = table["running_cost_usd"], dollars
+            columns["Preparation cost"] = table["preparation_cost_usd"], dollars
         columns["Cost"] = table["cost_usd"], dollars
     notes = [_notes(comparison, str(label), row) for label, row in table.iterrows()]
     if any(notes):
@@ -94,7 +97,9 @@ def ranking_table(comparison: Comparison) -> Table:
         caption += f" The objective is {'maximised' if manifest.maximise else 'minimised'}."
     if manifest.problems.noisy:
         caption += " Each run is judged by fresh evaluations of its final point."
-    return table_of("ranking", caption + left_out_of_bills(manifest), columns)
+    if "Preparation cost" in columns:
+        caption += " Preparation is tuning a model, or having it write a rule; Calls and Cost include it."
+    return table_of("ranking", caption, columns)
 
 
 def _notes(comparison: Comparison, label: str, row: pd.Series) -> str:

@@ -23,6 +23,7 @@ def winners_json(plan: Plan, contestants: Sequence[Contestant]) -> list[dict[str
             "candidates": tuned.candidates,
             "survivors": tuned.survivors,
             "runs": tuned.runs,
+            **(tuned.bill.model_dump(include={"calls", "cost_usd"}) if tuned.bill else {}),
             "races": [
                 race.model_dump(include={"key", "method", "dimensions", "blocks", "runs", "stopped"})
                 | {"best": race.best, "candidates": len(race.candidates), "survivors": race.survivors}
@@ -44,10 +45,14 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
             label = f"{contestant.label} ({_place(race)})" if tuned.races[1:] else contestant.label
             print(f"# {label}: the best of {len(race.candidates):,} candidates; {race.survivors:,} survived.")
             print(f"# {race.runs:,} runs on {race.blocks:,} blocks; the race stopped because {race.reason}.")
+            if race.bill:
+                print(f"# It took {race.bill}.")
             print(f"# Its Optuna journal is in the store, under races/{race.key}.")
             print(tomli_w.dumps({section: {label: overlaid(fixed, {**contestant.factors, **race.best})}}))
         for found in tuned.rules:
             print(f"# {contestant.label}: {found.method} with {tuned.effort}.")
+            if found.calls:
+                print(f"# It took {tuned.bill}.")
             table = {"type": "formula", "rule": found.rule}
             print(tomli_w.dumps({section: {contestant.label: table}}, multiline_strings=True))
 

@@ -119,7 +119,7 @@ def _compared(unpacked: UnpackedBundle, ours: Results, faults: list[str], whole:
     for entry in (entry for entry in recomputed.entries if entry.label in own):
         stated, computed = _claims(own[entry.label]), _claims(entry)
         for name in stated:
-            faults += _difference(f"{entry.label}: {name}", stated[name], computed[name])
+            faults += _difference(f"{entry.label}: {name}", stated[name], computed.get(name))
         compared.append(_compare_runs(entry.label, theirs, ours))
     versions = {
         name: (version, recomputed.versions[name])
@@ -134,6 +134,8 @@ def _claims(entry: Entry) -> dict[str, Any]:
     """What a report says of a controller besides its runs."""
     described = entry.model_dump(mode="json", include={"type", "kind", "factors", "parameters"})
     tuned = {"tuned values": entry.tuned and entry.tuned.best, "tuning effort": entry.tuned and entry.tuned.effort}
+    if entry.tuned and entry.tuned.bill:
+        tuned["cost of preparation"] = entry.tuned.bill.model_dump()
     return _without_folders(described) | tuned
 
 

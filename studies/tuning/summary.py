@@ -1,12 +1,15 @@
 """What a study remembers of its tuning."""
 
 import math
-from typing import Any, Literal
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from ...controllers.formula.proposal import Proposal
-from ...platform.calls import Call
+from ...platform.calls import Call, dollars
+from ...platform.journal import Reply
+from ...platform.parameters import UNLESS_NONE
 
 Stop = Literal["one-left", "max-blocks", "max-runs"]
 _REASONS: dict[Stop, str] = {
@@ -14,6 +17,33 @@ _REASONS: dict[Stop, str] = {
     "max-blocks": "it reached max_blocks",
     "max-runs": "another whole block would have passed max_runs",
 }
+
+
+class Bill(BaseModel):
+    """What some model calls came to."""
+
+    cost_usd: float | None = 0.0
+    """None where the price is unknown."""
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    @classmethod
+    def of(cls, parts: Sequence["Call | Reply | Bill"]) -> "Bill":
+        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
+        return cls(
+            cost_usd=math.fsum(costs) if len(costs) == len(parts) else None,
+            calls=sum(part.calls if isinstance(part, Bill) else 1 for part in parts),
+            input_tokens=sum(part.input_tokens for part in parts),
+            output_tokens=sum(part.output_tokens for part in parts),
+        )
+
+    def __str__(self) -> str:
+        return f"{self.calls:,} calls, " + ("cost unknown" if self.cost_usd is None else dollars(self.cost_usd))
+
+    def figures(self) -> dict[str, float]:
+        """With NaN for an unknown cost."""
+        return {name: math.nan if figure is None else figure for name, figure in self}
 
 
 class Candidate(BaseModel):
@@ -59,6 +89,8 @@ class Race(BaseModel):
     runs: int
     """Every run that was computed."""
     stopped: Stop
+    bill: Annotated[Bill | None, UNLESS_NONE] = None
+    """For its runs' calls. None if they call no model, or if the race was stored without it."""
 
     @property
     def best(self) -> dict[str, Any]:
@@ -113,7 +145,7 @@ class FoundRule(BaseModel):
     @property
     def cost_usd(self) -> float:
         """NaN where the price is unknown."""
-        return sum(math.nan if call.cost_usd is None else call.cost_usd for call in self.calls)
+        return Bill.of(self.calls).figures()["cost_usd"]
 
 
 class Tuned(BaseModel):
@@ -128,19 +160,24 @@ class Tuned(BaseModel):
     """One race, or with `per = "dimension"` one for each dimension."""
     rules: list[FoundRule] = []
     """In place of races, the one rule that was found."""
+    journal_keys: list[str] = Field(default=[], exclude=True)
+    """Those of the replies that it took. Only a plan has them."""
 
     @classmethod
-    def of_rule(cls, found: FoundRule) -> "Tuned":
+    def of_rule(cls, found: FoundRule, journal_keys: list[str]) -> "Tuned":
         best = {dimension: {"rule": found.rule} for dimension in found.dimensions}
-        candidates = len(found.proposals) or 1
-        return cls(best=best, candidates=candidates, survivors=1, runs=found.runs, rules=[found])
+        counts: dict[str, Any] = {"candidates": len(found.proposals) or 1, "survivors": 1}
+        return cls(best=best, **counts, runs=found.runs, rules=[found], journal_keys=journal_keys)
 
     @classmethod
-    def of(cls, race: Race) -> "Tuned":
+    def of(cls, race: Race, journal_keys: list[str]) -> "Tuned":
         best = dict.fromkeys(race.dimensions, race.best)
-        return cls(
-            best=best, candidates=len(race.candidates), survivors=race.survivors, runs=race.runs, races=[race]
-        )
+        effort: dict[str, Any] = {
+            "candidates": len(race.candidates),
+            "survivors": race.survivors,
+            "runs": race.runs,
+        }
+        return cls(best=best, **effort, races=[race], journal_keys=journal_keys)
 
     @classmethod
     def joined(cls, parts: list["Tuned"]) -> "Tuned":
@@ -152,8 +189,14 @@ class Tuned(BaseModel):
 
     @property
     def calls(self) -> list[Call]:
-        """To a model, before any run."""
+        """Those that wrote its rule."""
         return [call for found in self.rules for call in found.calls]
+
+    @property
+    def bill(self) -> Bill | None:
+        """For all its calls. None if a race has none."""
+        bills = [race.bill for race in self.races if race.bill]
+        return Bill.of([*bills, *self.calls]) if len(bills) == len(self.races) else None
 
     @property
     def store_keys(self) -> list[str]:

@@ -18,7 +18,10 @@ _KEPT = "Everything is kept; raise {} and run the study again to continue."
 
 
 class Cap:
-    """One for all of a study's threads. It counts the study's own ledger, and whatever else its `runs` cost."""
+    """One for all of a study's threads. It counts the study's own ledger, and whatever else its `runs` cost.
+
+    A journal's key among the `runs` stands for all that are under it.
+    """
 
     def __init__(
         self, journal: Journal, max_cost_usd: float | None, max_calls: int | None, runs: Iterable[str] = ()
@@ -39,7 +42,8 @@ class Cap:
         for ticket, charge in own.items():
             self._count(ticket, charge)
         if self._elsewhere:
-            for run in runs:
+            wanted = set(runs)
+            for run in [run for run in self._elsewhere if run in wanted or run.partition("-")[0] in wanted]:
                 self.include(run)
 
     def include(self, run: str) -> None:

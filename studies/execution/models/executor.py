@@ -17,6 +17,7 @@ from ....tracking.store import Store
 from ...design.plan import Plan
 from ...progress import Progress
 from ..executor import UNTOLD, Tally
+from .lookup import prepared_keys
 
 if TYPE_CHECKING:
     from .running import ModelRunner
@@ -75,6 +76,8 @@ def open_models(
     for llm in used:
         if (file := llm.model_file) and file.on_disk:
             journal.note_model_file(llm.model, file.identity())
+    for key in prepared_keys(plan):  # another study may have done the work
+        journal.note_preparation(key)
     models = ModelExecutor(plan, used, store, offline, progress)
     try:
         yield models

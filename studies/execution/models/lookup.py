@@ -1,5 +1,6 @@
 """The model of a setting, what its runs will ask of it, and the cap on them all."""
 
+from itertools import chain
 from typing import Protocol, cast
 
 from ....controllers.llm.client.model import Model, model_of
@@ -41,6 +42,11 @@ def model_settings(plan: Plan) -> list[Setting]:
     return [plan.setting(contestant, dimension) for contestant in ready for dimension in plan.dimensions]
 
 
+def prepared_keys(plan: Plan) -> list[str]:
+    """Those under which the journal has the replies of the study's finished preparations."""
+    return [key for contestant in plan.contestants if contestant.tuned for key in contestant.tuned.journal_keys]
+
+
 def cap_of(plan: Plan, journal: Journal) -> Cap:
     runs = (case.within(setting.journal_key) for setting in model_settings(plan) for case in plan.cases)
-    return Cap(journal, plan.spec.max_cost_usd, plan.spec.max_calls, runs)
+    return Cap(journal, plan.spec.max_cost_usd, plan.spec.max_calls, chain(runs, prepared_keys(plan)))

@@ -100,12 +100,10 @@ class ModelRunner:
             self._save(unsaved)
         for fault in self._client.watch.useless():
             self._progress.say(fault)
-        if self.cap.spent.usd:
-            self._progress.say(f"The study has spent {self.note()}.")
 
     def score(self, runs: Sequence[Run], tally: Tally) -> np.ndarray:
         for key in {run.setting.journal_key for run in runs}:
-            self._journal.note_race(key)
+            self._journal.note_preparation(key)
         scores: dict[Run, float] = {}
         for run, record in self.each(runs):
             scores[run] = _score(run, record)
@@ -117,6 +115,8 @@ class ModelRunner:
     def each(self, runs: Sequence[Run], tick: Callable[[], None] = lambda: None) -> Iterator[tuple[Run, Record]]:
         """Yield the runs as they end, first repetitions first. After the last, raise what stopped any other."""
         ended: SimpleQueue[_Ended] = SimpleQueue()
+        for run in runs:
+            self.cap.include(run.case.within(run.setting.journal_key))
         with self._lock:
             for run in sorted(runs, key=lambda run: (run.case.repetition, run.case)):
                 lane = self._lane(llm_of(run.setting))
@@ -132,7 +132,7 @@ class ModelRunner:
             raise max([*failures.values(), self._cause or StoppedError()], key=_gravity)
 
     def conversation(self, llm: Model, key: str, sample: int) -> Conversation:
-        self._journal.note_race(key)
+        self._journal.note_preparation(key)
         return self._client.conversation(llm, key, Case(0, 0, sample))
 
     def note(self) -> str:
@@ -155,6 +155,8 @@ class ModelRunner:
                 thread.join(max(deadline - time.monotonic(), 0))
         finally:
             self._client.close()
+        if self.cap.spent.usd:
+            self._progress.say(f"The study has spent {self.note()}.")
 
     def _next(self, ended: "SimpleQueue[_Ended]", tick: Callable[[], None]) -> _Ended:
         while not self._stopped:

@@ -6,15 +6,18 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Self
 
+from ....platform.journal import Reply
 from ....platform.runs import Run, Setting
-from ....tracking.race_files import write_journal
+from ....tracking.journal import read_replies
+from ....tracking.race_files import read_scores, write_journal
 from ....tracking.store import Store
 from ...design.contestants import Contestant
 from ...design.plan import Plan
 from ...design.race_plan import RacePlan, plan_races
 from ...results.races import load_race, save_race
 from ...tuning.space import Values
-from ...tuning.summary import Race, Tuned
+from ...tuning.summary import Bill, Race, Tuned
+from ..models.lookup import calls_in_run
 from ..resources import Resources
 from .base import Preparation, Score
 from .kept_scores import KeptScores
@@ -42,7 +45,13 @@ class RacePreparation(Preparation):
 
     def recall(self, store: Store) -> Tuned | None:
         outcome = load_race(store, self.key)
-        return Tuned.of(outcome) if outcome else None
+        if not outcome:
+            return None
+        settings = self._model_settings(outcome)
+        if settings and not outcome.bill:  # it was stored without one, and the journal may be gone too
+            bill = self._bill(settings, store)
+            outcome.bill = bill if bill.calls else None
+        return Tuned.of(outcome, [setting.journal_key for setting in settings])
 
     @classmethod
     @contextmanager
@@ -101,5 +110,23 @@ class RacePreparation(Preparation):
             runs=kept.runs,
             stopped=stopped,
         )
+        if settings := self._model_settings(outcome):
+            outcome.bill = self._bill(settings, store)
         save_race(store, outcome)
-        return Tuned.of(outcome)
+        return Tuned.of(outcome, [setting.journal_key for setting in settings])
+
+    def _model_settings(self, outcome: Race) -> list[Setting]:
+        """Those of its candidates, if they call a model."""
+        if not self.sample.controller.calls_model:
+            return []
+        return [self._race.setting(each.parameters, d) for each in outcome.candidates for d in outcome.dimensions]
+
+    def _bill(self, settings: Sequence[Setting], store: Store) -> Bill:
+        """From the journal, since a resumed race does not make its earlier runs again."""
+        scored, replies = read_scores(store, self.key), dict[object, Reply]()
+        for setting in settings:
+            most = calls_in_run(setting)  # a longer budget may have left more
+            for key, reply in read_replies(store, setting.journal_key).items():
+                if Run(setting, key.case).id in scored and (most is None or key.number < most):
+                    replies[key.setting, key.case, key.number] = reply
+        return Bill.of(list(replies.values()))

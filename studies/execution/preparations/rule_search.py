@@ -45,9 +45,13 @@ class RuleSearch(Preparation):
     def settings(self) -> list[Setting]:
         return list(self._idle.values())
 
+    @property
+    def journal_keys(self) -> list[str]:
+        return []
+
     def recall(self, store: Store) -> Tuned | None:
         found = load_rule(store, self.key)
-        return Tuned.of_rule(found) if found else None
+        return Tuned.of_rule(found, self.journal_keys) if found else None
 
     def _tables(self, trials: Sequence[Trial], scores: Callable[[list[Run]], list[float]]) -> list[np.ndarray]:
         """Each trial's scores as (blocks, rules). All are computed together."""
@@ -66,4 +70,4 @@ class RuleSearch(Preparation):
         problems = {name: list(getattr(self._training, name)) for name in ("dimensions", "functions", "instances")}
         found = FoundRule(key=self.key, **problems, **outcome)
         save_rule(store, found)
-        return Tuned.of_rule(found)
+        return Tuned.of_rule(found, self.journal_keys)

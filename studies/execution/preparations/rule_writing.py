@@ -47,6 +47,10 @@ class RuleWriting(RuleSearch):
         self.most_runs = self._blocks * (writer.candidates + 2) + grid + (ranges if writer.tune_constants else 0)
 
     @property
+    def journal_keys(self) -> list[str]:
+        return [self._calls_key]
+
+    @property
     def planned_calls(self) -> Sequence[PlannedCalls]:
         scores, per_round = dict.fromkeys(self._plan.dimensions, 1.234), self._writer.per_round
         prompts = []

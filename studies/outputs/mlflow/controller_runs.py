@@ -12,6 +12,7 @@ import pandas as pd
 from ....platform.calls import STATUSES, mostly_fell_back
 from ....platform.digests import digest
 from ....tracking.mlflow.runs import Body, MlflowRun, Status
+from ...analysis.bills import COSTS, preparation_bill, was_prepared_by_calls
 from ...analysis.ranking import standings
 from ...results.curves import MeanCurves
 from ...results.manifest import Entry
@@ -62,7 +63,8 @@ class ControllerRuns:
         scores = self._scores(entry) | {"missing_runs": float(missing)}
         versions = ", ".join(map(" ".join, (self._results.manifest.versions | entry.versions).items()))
         tags = {**tags, "evosteer.versions": versions, "evosteer.missing_runs": str(missing)}
-        status: Status = "FAILED" if mostly_fell_back(scores["fallbacks"], scores["calls"]) else "FINISHED"
+        fell_back = mostly_fell_back(scores["fallbacks"], self.runs_of(entry)["calls"].sum())
+        status: Status = "FAILED" if fell_back else "FINISHED"
         if missing:
             status = "RUNNING" if self._live else "KILLED"
         identity = identity_of(entry), self.content(entry), entry.label
@@ -94,9 +96,14 @@ class ControllerRuns:
         return standings(self._results)
 
     def _scores(self, entry: Entry) -> dict[str, float]:
+        prepared = was_prepared_by_calls(entry)
         if not self.has_runs(entry):
-            return dict.fromkeys(("runs", "calls", "fallbacks"), 0.0)
+            bill, scores = preparation_bill(entry), {"runs": 0.0, "fallbacks": 0.0}
+            costs = dict.fromkeys(("cost_usd", "preparation_cost_usd"), bill["cost_usd"]) if prepared else {}
+            return scores | costs | {"calls": float(bill["calls"])}
         names = [*_SCORES, *(STATUSES if entry.kind == "model" else ()), *(["tuning_runs"] if entry.tuned else ())]
+        if prepared:
+            names += [*COSTS, "preparation_calls"]
         row = self._standings.loc[entry.label]
         scores = {name: float(row[name]) for name in names}
         if math.isinf(scores["ert"]):  # MLflow would show the largest number

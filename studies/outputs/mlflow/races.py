@@ -35,7 +35,8 @@ def publish_races(results: Results, experiment: Experiment, scratch: Path) -> No
         params |= {"stopped": race.reason}
         body = partial(_race_body, race, name, journal, scratch / "race.png")
         content = content_of(name, params, journal.exists(), _RACE_BLOCKS)
-        [parent] = experiment.publish([MlflowRun(race.key, content, name, params, body)])
+        bill = race.bill.figures() if race.bill else {}
+        [parent] = experiment.publish([MlflowRun(race.key, content, name, params, body, scores=bill)])
         experiment.publish(
             _candidate(entry, race, k, place, name, parent) for place, k in enumerate(race.order, 1)
         )

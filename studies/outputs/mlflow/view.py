@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 from ....platform.digests import digest
+from ...analysis.bills import COSTS, bills, was_prepared_by_calls
 from ...analysis.wording import heading
 from ...results.manifest import Manifest
 from ...results.races import found_rules
@@ -38,7 +39,7 @@ def comparison_view(results: Results) -> str:
     manifest, runs = results.manifest, results.runs
     scores = ["mean_rank", "mean_log_error" if _has_errors(results) else "rating"]
     found = found_rules(manifest).values()
-    if any(cost > 0 for cost in (*runs["cost_usd"], *(rule.cost_usd for rule in found))):
+    if (bills(results)["cost_usd"] > 0).any():
         scores.append("cost_usd")
     elif _has_errors(results):
         scores.append("rating")
@@ -46,7 +47,8 @@ def comparison_view(results: Results) -> str:
         scores.append("missing_runs")
     if runs["fallbacks"].to_numpy().any():
         scores.append("fallbacks")
-    columns = [f"metrics.`{key}`" for key in dict.fromkeys([*scores, "rating", "cost_usd", "fallbacks"])]
+    costs = COSTS if any(map(was_prepared_by_calls, manifest.entries)) else ["cost_usd"]
+    columns = [f"metrics.`{key}`" for key in dict.fromkeys([*scores, "rating", *costs, "fallbacks"])]
     views = []
     for count in range(min(len(manifest.dimensions), _MOST_DIMENSIONS), 0, -1):
         names = [partial(in_dimension, dimension=dimension) for dimension in manifest.dimensions[:count]]

@@ -225,6 +225,7 @@ def _imported(study: ReportedStudy) -> Iterator[Part | None]:
 def _models(study: ReportedStudy, samples: list[Samples]) -> Iterator[Part | None]:
     if of_kind(study.comparison, "model") and len(study.comparison.cases):
         caption = "Quality against cost." + (" The line is the baseline." if study.verdict.baseline else "")
+        caption += model_parts.cost_of_a_run(study)
         yield Plot("quality-and-cost", caption, partial(comparison_figures.quality_and_cost, study))
     yield model_parts.worth(study)
     yield model_parts.calls(study)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from ....platform.calls import STATUSES, Call, dollars
 from ....platform.cases import Case
-from ...analysis.bills import bills, left_out_of_bills
+from ...analysis.bills import bills, was_prepared_by_calls
 from ...analysis.tables import Table, as_number, table_of
 from ...analysis.wording import NOTHING, number
 from ...results.races import found_rules
@@ -44,12 +44,16 @@ def model_labels(study: ReportedStudy) -> list[str]:
 
 def calls(study: ReportedStudy) -> Table:
     labels = model_labels(study)
-    counts = ["calls", *STATUSES, "input_tokens", "output_tokens"]
-    totals = bills(study.results, [*counts, "cost_usd"]).loc[labels]
+    totals = bills(study.results).loc[labels]
+    totals["in_races"] = totals["calls"] - totals[list(STATUSES)].sum(axis=1)
+    races = ["in_races"] if totals["in_races"].ne(0).any() else []
+    counts = ["calls", *races, *STATUSES, "input_tokens", "output_tokens"]
     columns = {name.replace("_", " ").capitalize(): (totals[name], as_number()) for name in counts}
     caption = (
         "How calls ended. Truncated counts replies cut short, which fall back, and prompts that the server cut."
-    ) + left_out_of_bills(study.manifest)
+    )
+    if races:
+        caption += " Calls in races have no status here, but their tokens and cost count."
     return table_of("calls", caption, {"Controller": labels, **columns, "Cost": (totals["cost_usd"], dollars)})
 
 
@@ -73,7 +77,13 @@ def worth(study: ReportedStudy) -> Table | None:
         "to reach the other's final result in the median run, and the price of one evaluation above which the "
         "saving would pay for the calls. The verdict says whether the difference is real."
     )
-    return table_of("price", caption + left_out_of_bills(study.manifest), columns)
+    return table_of("price", caption + cost_of_a_run(study), columns)
+
+
+def cost_of_a_run(study: ReportedStudy) -> str:
+    """A sentence for captions, if it is more than that of the run's own calls."""
+    prepared = any(map(was_prepared_by_calls, study.manifest.entries))
+    return " Each run bears an equal share of its controller's preparation." if prepared else ""
 
 
 def samples(study: ReportedStudy, label: str) -> Samples:

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evosteer.studies.analysis.bills import left_out_of_bills
 from evosteer.studies.analysis.factors import factor_effects
 from evosteer.studies.analysis.price import _needs
 from evosteer.studies.analysis.ranking import standings
@@ -262,13 +261,6 @@ def test_a_saving_is_counted_to_the_evaluation_inside_a_generation():
     (record,) = [r for r in results.records("csa", 2) if len(r.improvements.best)][:1]
     for evaluation in record.improvements.evaluations.tolist():
         assert _needs(record, record.cut(evaluation), maximise=False) == evaluation
-
-
-def test_captions_say_that_a_models_race_is_not_in_its_cost():
-    results = run(study(controllers={"constant": {"tune": {"value": [0.1, 0.5]}}, "one-fifth": {}})).results
-    for label, said in ("constant", True), ("one-fifth", False):
-        manifest = as_model(results, label, ["ok"], cost=0.01).manifest
-        assert (f"tuned {label}" in left_out_of_bills(manifest)) == said
 
 
 def test_each_factor_has_its_effect_with_the_others_held_equal():
