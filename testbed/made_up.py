@@ -48,7 +48,7 @@ def with_log_errors(by_label, entries=(), best_classical=None, **analysis):
         hit=np.nan,
         evaluations=1000,
         budget=1000,
-        **dict.fromkeys(["cost_usd", "calls", "fallbacks", *STATUSES], 0),
+        **dict.fromkeys(["cost_usd", "calls", "fallbacks", *STATUSES, "input_tokens", "output_tokens"], 0),
     )
     return results
 

@@ -172,12 +172,8 @@ class Tuned(BaseModel):
     @classmethod
     def of(cls, race: Race, journal_keys: list[str]) -> "Tuned":
         best = dict.fromkeys(race.dimensions, race.best)
-        effort: dict[str, Any] = {
-            "candidates": len(race.candidates),
-            "survivors": race.survivors,
-            "runs": race.runs,
-        }
-        return cls(best=best, **effort, races=[race], journal_keys=journal_keys)
+        counts: dict[str, Any] = {"candidates": len(race.candidates), "survivors": race.survivors}
+        return cls(best=best, **counts, runs=race.runs, races=[race], journal_keys=journal_keys)
 
     @classmethod
     def joined(cls, parts: list["Tuned"]) -> "Tuned":

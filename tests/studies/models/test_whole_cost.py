@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from evosteer.platform.calls import dollars
 from evosteer.platform.errors import CapReachedError
 from evosteer.studies.analysis.ranking import standings
 from evosteer.studies.analysis.tables import ranking_table
@@ -126,6 +127,6 @@ def test_the_terminal_the_report_latex_and_mlflow_show_both_costs(server):
     platform("study", "report", "small", "--paper", "paper")
     latex = next(Path("paper").rglob("ranking*.tex")).read_text()
     for text in shown, latex, Path("mlruns/studies/small/report.html").read_text(encoding="utf-8"):
-        assert all(word in text for word in ("Running", "Preparation", f"{server.bill:.6f}"[:5]))
+        assert all(word in text for word in ("Running", "Preparation", dollars(racing), dollars(server.bill)))
     metrics = Mlflow().runs("small")["model"].data.metrics
     assert [metrics[name] for name in COSTS] == pytest.approx([server.bill - racing, racing, server.bill])
