@@ -117,12 +117,16 @@ def _logs(root: Path, scale: Scale, note: Note) -> Iterator[Log]:
             if index != root:
                 inside(root, str(index.relative_to(root)))
             for log in (read_info if index.suffix.lower() == ".info" else read_ioh)(index, scale, note):
+                if not log.problems:
+                    continue
                 limits.check_limit(runs := runs + len(log.problems), limits.RUNS, "runs")
                 if log.path.resolve() in seen:
                     raise InputError(f"the runs in {log.path.name} are listed twice; remove the copy of the index")
                 seen.add(log.path.resolve())
-                if log.problems:
-                    yield log
+                yield log
+    for file in files:
+        if file.suffix.lower() == ".dat" and file.resolve() not in seen:
+            note(f"Left out: {file.relative_to(root)}, for which no index lists a finished run on {scale.suite}.")
 
 
 def _is_index(file: Path, alone: bool) -> bool:

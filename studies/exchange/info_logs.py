@@ -57,8 +57,6 @@ def read_info(path: Path, scale: Scale, note: Note) -> Iterator[Log]:
     for (setting, data), runs in listed.items():
         read = _coco_runs if setting.format == "coco" else _ioh_runs
         finished = [(setting.function, run.instance) for run in runs if run.spent]
-        if not finished:
-            note_unfinished(len(runs), data, note)
         yield Log(
             *setting[:3], setting.dimension, data, finished, partial(read, setting.function, data, runs, scale)
         )

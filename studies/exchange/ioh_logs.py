@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, BeforeValidator, Field, ValidationError
 
 from ...platform import limits
 from ...platform.errors import InputError
@@ -44,7 +44,7 @@ class _Run(BaseModel):
 class _Scenario(BaseModel):
     dimension: Annotated[int, Field(ge=1)]
     path: str
-    runs: Annotated[list[_Run], Field(fail_fast=True)]
+    runs: Annotated[list[_Run], Field(fail_fast=True), BeforeValidator(lambda runs: [] if runs == [{}] else runs)]
 
 
 class _Algorithm(BaseModel):
@@ -115,13 +115,13 @@ def _runs(path: Path, function: int, runs: list[_Run], scale: Scale, note: Note)
     note_unfinished(abs(len(logged) - len(runs)), path, note)
     for run, (header, rows) in zip(runs, _listed(logged, runs), strict=False):
         if header.split()[column(header)] == "raw_y":
-            rows = _with_best(rows, run.best, function, scale)
+            rows = _with_best(rows, run.best, function, scale, note)
             rows[:, 1] = scale.unscaled(run.instance, rows[:, 1])
         yield LoggedRun(*scale.logged_problem(function, run.instance), run.evals, rows)
 
 
 def _listed(logged: list[Block], runs: list[_Run]) -> Iterator[Block]:
-    """The index omits a run that is unfinished or had no valid value, also between others.
+    """The index omits a run that is unfinished or has no logged improvement, also between others.
 
     While there are blocks to spare, a listed run's is the next one that has its best value.
     """
@@ -138,14 +138,17 @@ def _has_best(rows: np.ndarray, best: _Best) -> bool:
     return bool(np.isclose(rows[rows[:, 0] == best.evals, 1], best.y, 1e-12, _LOGGED_DECIMALS).any())
 
 
-def _with_best(rows: np.ndarray, best: _Best, function: int, scale: Scale) -> np.ndarray:
-    """The index has the best value with all its digits, even if no row was logged for it. No row can beat it."""
+def _with_best(rows: np.ndarray, best: _Best, function: int, scale: Scale, note: Note) -> np.ndarray:
+    """The index has the last improvement that was logged, with all its digits. No earlier row can beat it."""
     if not abs(best.y) < np.finfo(float).max:  # no evaluation succeeded
         return rows
     penalty = scale.omitted_penalty(function, np.array(best.x))
     value = best.y + (penalty or 0.0)
     gains = (rows[:, 1] - value) * (1 if scale.raw_rises else -1)
-    if penalty is None and np.any(gains > _LOGGED_DECIMALS + 1e-12 * abs(value)):
+    better = (gains > _LOGGED_DECIMALS + 1e-12 * abs(value)) & (penalty is None)
+    if np.any(rows[better, 0] <= best.evals):
         raise InputError(f"a run's data has a better value than the best that the JSON file states, {value!r}")
-    rows[gains > 0, 1] = value
+    if better.any():
+        note("ioh's logger did not log every improvement, so some errors may be too large.")
+    rows[(gains > 0) & ~better, 1] = value
     return np.concatenate([rows, [[best.evals, value]]])

@@ -131,3 +131,33 @@ def test_many_affine_functions_join_a_study_on_their_suite_and_no_other(store):
     problems = {"suite": "ma-bbob", "functions": [2, 3], "instances": [1, 2], "dimensions": 2}
     other = run(study(problems=problems, controllers={"constant": {}}), "other").results.store
     assert imported("theirs", other)[0] == pytest.approx([expected[0], expected[2], expected[1]])
+
+
+@pytest.mark.parametrize(
+    "trigger",
+    [
+        ioh.logger.trigger.Each(7),
+        ioh.logger.trigger.At({1, 10}),
+        ioh.logger.trigger.During({(1, 10)}),
+        ioh.logger.trigger.OnDeltaImprovement(1.0),
+    ],
+    ids=lambda trigger: type(trigger).__name__,
+)
+def test_iohs_logger_with_triggers_that_miss_improvements(store, trigger):
+    logger = ioh.logger.Analyzer([trigger], root=str(Path.cwd()), folder_name="theirs")
+    problem = ioh.get_problem(1, 1, 2, ioh.ProblemClass.BBOB)
+    problem.attach_logger(logger)
+    last = [problem(problem.optimum.x + 1 / step) for step in range(1, 31)][-1]
+    logger.close()
+    errors, notes = imported("theirs", store)
+    assert errors == pytest.approx([last - problem.optimum.y])
+    assert "did not log every improvement" in notes
+
+
+def test_a_data_file_that_no_index_lists_is_named(store):
+    unlisted = {"dimension": 3, "path": "f1_DIM3.dat", "runs": [{}]}
+    write({"f1_DIM3.dat": DATA, "f2_DIM2.dat": DATA}, write_ioh(scenarios=[*INDEX["scenarios"], unlisted]))
+    errors, notes = imported("theirs", store)
+    assert errors == [2.0]
+    assert "Left out: f1_DIM3.dat" in notes
+    assert "Left out: f2_DIM2.dat" in notes
