@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
@@ -35,6 +36,7 @@ class Store:
             self.root.mkdir(parents=True, exist_ok=True)
         except (FileExistsError, NotADirectoryError, PermissionError) as error:
             raise InputError(f"the store cannot be at {self.root}: {error.strerror}") from None
+        self._check_writable()
         lock = FileLock(self.root / "lock")
         try:
             lock.acquire(blocking=False)
@@ -52,6 +54,7 @@ class Store:
 
     def busy(self) -> bool:
         """Whether another command is writing to the store."""
+        self._check_writable()
         try:
             with FileLock(self.root / "lock", blocking=False):
                 return False
@@ -152,6 +155,10 @@ class Store:
         for stamps in self.root.glob("published/*"):
             remove_within(stamps, [name])
         remove_within(self.study_folder(name).parent, [name])
+
+    def _check_writable(self) -> None:
+        if not os.access(self.root, os.W_OK):
+            raise InputError(f"the store {self.root} is read-only; copy it, and give the copy as --store")
 
     def _check_format(self) -> int | None:
         """The store's format; None if there is no store yet."""

@@ -1,5 +1,6 @@
 """`study report` and `study inspect`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -120,6 +121,8 @@ def _one_line(cell: str) -> str:
 def _page_path(main: Path, stem: str, out: Path | None) -> Path:
     """`main` is the whole study's report, which nothing else may replace."""
     path = main.with_stem(stem)
+    if not out and not os.access(main.parent, os.W_OK):
+        return Path(f"{main.parent.name}.{path.name}")  # in the working folder
     if out and (out.is_dir() or not out.suffix):
         path = out / path.name
     elif out and out.suffix.lower() not in (".html", ".htm"):

@@ -1,8 +1,8 @@
 """Checking strangers' record files. A small one can unpack to any size, so this runs under a cap on memory."""
 
-import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -34,7 +34,7 @@ def check_record_files(files: Sequence[Path], knobs: Sequence[Knob]) -> None:
 
 
 def _check_all(files: Sequence[Path], knobs: Sequence[Knob], memory: int) -> None:
-    if sys.platform == "linux":  # macOS rejects the call
+    with suppress(ImportError, ValueError):  # Windows has no such cap, and macOS rejects it
         import resource
 
         soft, hard = resource.getrlimit(resource.RLIMIT_DATA)

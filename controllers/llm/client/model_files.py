@@ -77,7 +77,13 @@ def _embedded(say: Callable[[str], None]) -> Path:
 
         from .convert import convert_to_gguf
 
-        path.parent.mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            path.parent.mkdir(parents=True, exist_ok=True)
+        if not os.access(path.parent, os.W_OK):
+            raise InputError(
+                f"the embedded model cannot be kept in {path.parent}, which is read-only; "
+                "set EVOSTEER_CACHE and HF_HOME to folders that can be written"
+            )
         with FileLock(path.with_suffix(".lock")):
             if not path.is_file():  # unless another process has just made it
                 sources = {name: _download(EMBEDDED, name, _REVISION, say) for name in _SOURCES}

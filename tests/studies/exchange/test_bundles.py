@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import os
 import shutil
 import tomllib
 import zipfile
@@ -38,6 +39,15 @@ class Rule:
 
     def observe(self, parent, child):
         pass
+"""
+LIKE_MACOS = """
+import resource
+
+def reject(*_):
+    open("rejected", "w").close()
+    raise ValueError("current limit exceeds maximum limit")
+
+resource.setrlimit = reject
 """
 TUNED = {"constant": {"tune": {"value": [0.001, 0.5]}}}
 
@@ -314,6 +324,16 @@ def test_bundling_writes_nothing_to_the_store():
     assert verify_bundle(write_bundle(store, "small"), jobs=1).matches
 
 
+@pytest.mark.slow
+def test_verify_works_where_the_system_rejects_a_cap_on_memory():
+    """As macOS does. The cap is set in a worker, so every process gets the stand-in."""
+    Path("macos").mkdir()
+    Path("macos/sitecustomize.py").write_text(LIKE_MACOS)
+    done = platform("study", "verify", bundled(), env=os.environ | {"PYTHONPATH": str(Path("macos").resolve())})
+    assert "match: 8 runs recomputed" in done.stdout
+    assert Path("rejected").exists()
+
+
 def test_records_are_checked_where_memory_cannot_be_capped(monkeypatch):
     import resource
 
@@ -322,7 +342,6 @@ def test_records_are_checked_where_memory_cannot_be_capped(monkeypatch):
 
     results = run(study()).results
     monkeypatch.setattr(resource, "setrlimit", refuse)
-    monkeypatch.setattr(record_checks.sys, "platform", "darwin")
     files = sorted(Path("mlruns").resolve().glob("records/*/*.parquet"))
     record_checks._check_all(files, results.manifest.knobs, 10**9)
     files[0].write_bytes(b"damaged")
