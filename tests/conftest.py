@@ -4,7 +4,9 @@ import signal
 import pytest
 from hypothesis import settings
 
+from evosteer.studies.execution import probes
 from evosteer.studies.execution.spending import consent
+from evosteer.studies.outputs.mlflow import live
 
 pytest_plugins = ["tests.studies.models.embedded"]
 
@@ -23,3 +25,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job's c
 def _work_in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(consent, "cache_folder", lambda: tmp_path / ".cache")
+
+
+@pytest.fixture(autouse=True)
+def _decide_nothing_by_the_clock(monkeypatch):
+    """However slow the machine, a study is published only at its end, and users' code is tried in full."""
+    monkeypatch.setattr(live, "SECONDS_BETWEEN", 3600)
+    monkeypatch.setattr(probes, "_SECONDS", 3600)
+    monkeypatch.setattr(probes, "_SECONDS_AGAIN", 3600)

@@ -84,8 +84,9 @@ def assert_same_tables(first, second):
         assert_frame_equal(read_table(first, table), read_table(second, table), check_exact=True)
 
 
-def wait_until(condition, seconds=120):
-    deadline = time.monotonic() + seconds
+def wait_until(condition):
+    """The deadline only guards against a hang."""
+    deadline = time.monotonic() + 600
     while not condition():
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.02)

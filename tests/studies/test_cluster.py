@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from distributed import Client
 
 from evosteer.studies.design.planning import load_plan
 from evosteer.studies.pipeline import Options, run_study
@@ -59,6 +60,8 @@ def cluster(tmp_path_factory):
         wait_until(lambda: described.exists() and described.read_text().endswith("}"))
         address = json.loads(described.read_text())["address"]
         workers = [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
+        with Client(address, timeout=600, set_as_default=False) as client:
+            client.wait_for_workers(2)
         yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers)
     finally:
         for process in processes:
@@ -89,16 +92,16 @@ def test_an_own_algorithm_gives_the_local_results(cluster):
     assert_same_tables(run(tables, scheduler=cluster.address).results, run(tables, "local").results)
 
 
-def interrupted(tables, cluster, victim):
+def interrupted(tables, cluster, victim, once=lambda: list(Path("mlruns").glob("records/*/*.parquet"))):
     with ThreadPoolExecutor() as background:
         outcome = background.submit(run, tables, scheduler=cluster.address)
         try:
-            wait_until(lambda: list(Path("mlruns").glob("records/*/*.parquet")))
+            wait_until(once)
             victim.kill()
             victim.wait()
         finally:
             Path("gate").touch()
-        return outcome.result(timeout=180)
+        return outcome.result(timeout=600)
 
 
 def test_a_killed_worker_loses_nothing(gated, cluster):
@@ -122,7 +125,12 @@ def objective(x):
     in_a_trial, remote = sys._getframe(2).f_code.co_filename.endswith("probes.py"), os.getpid() != {coordinator}
     with open({calls!r}, "a") as calls:
         calls.write("" if in_a_trial else "r" if remote else "l")
-    time.sleep(0.6 if remote and not in_a_trial else 0)
+    if remote and not in_a_trial:
+        time.sleep(0.6)  # so long that each value is told at once
+        with open({calls!r} + str(os.getpid()), "a") as own:
+            own.write(".")
+            while own.tell() >= 20 and not os.path.exists({gate!r}):
+                time.sleep(0.02)
     return x @ x
 """
 
@@ -130,14 +138,17 @@ def objective(x):
 @pytest.mark.parametrize("victim", ["scheduler", "worker"])
 def test_a_kill_in_the_middle_of_a_run_loses_one_evaluation_in_each_worker(cluster, victim):
     calls = Path("calls").resolve()
-    Path("slow.py").write_text(SLOW.format(calls=str(calls), coordinator=os.getpid()))
+    Path("slow.py").write_text(
+        SLOW.format(calls=str(calls), gate=str(Path("gate").resolve()), coordinator=os.getpid())
+    )
     problems = {"objective": "slow.py:objective", "bounds": [-5, 5], "dimensions": 2}
     tables = study(budget=25, problems=problems, controllers={"one-fifth": {}})
-    with ThreadPoolExecutor() as background:
-        outcome = background.submit(run, tables, scheduler=cluster.address)
-        wait_until(lambda: sum(log.stat().st_size > 12 * 18 for log in Path().glob("mlruns/unfinished/*")) == 2)
-        (cluster.scheduler if victim == "scheduler" else cluster.workers[0]).kill()
-        assert (outcome.result(timeout=180).failure is None) == (victim == "worker")
+
+    def both_at_the_gate():
+        return sum(log.stat().st_size > 12 * 18 for log in Path().glob("mlruns/unfinished/*")) == 2
+
+    killed = cluster.scheduler if victim == "scheduler" else cluster.workers[0]
+    assert (interrupted(tables, cluster, killed, both_at_the_gate).failure is None) == (victim == "worker")
     resumed = run(tables).results
     if victim == "worker":
         assert calls.read_text().count("r") <= 2 * 25 + 3 + 2  # each log's last value is checked

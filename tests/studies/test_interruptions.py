@@ -14,7 +14,8 @@ from filelock import FileLock
 
 from evosteer.studies.results.results import Results
 from evosteer.tracking.store import Store
-from tests.support import PLATFORM, assert_same_tables, platform, run, study, wait_until, write_study
+from tests.gates import IN_A_WORKER, held
+from tests.support import PLATFORM, assert_same_tables, platform, run, study, write_study
 
 pytestmark = pytest.mark.slow
 
@@ -26,6 +27,15 @@ TABLES = study(
 )
 RUNS = 4 * 24 * 2 * 4
 COMMAND = ("study", "run", "study.toml", "--jobs", "2", "--no-report")
+STAGES = {  # a file in the store, and the step that makes it
+    "lock": "tracking.store.FileLock.acquire",
+    "format.json": "tracking.store.write_atomically",
+    "races/*/*": "studies.execution.preparations.kept_scores.append_scores",
+    "studies/*/study.json": "studies.pipeline.save_source",
+    "records/*/*.parquet": "tracking.store.Store.add",
+    "mlflow.db": "tracking.mlflow.database.Database.open",
+    "mlflow.db-journal": "tracking.mlflow.rows.Rows.flush",
+}
 
 
 @pytest.fixture(scope="module")
@@ -38,8 +48,8 @@ def _study_file(_work_in_a_scratch_folder):
     write_study(TABLES)
 
 
-def start(*more):
-    return subprocess.Popen([PLATFORM, *COMMAND, *more], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+def start():
+    return subprocess.Popen([PLATFORM, *COMMAND], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
 def workers_of(command):
@@ -58,36 +68,33 @@ def assert_whole(unbroken):
 
 
 def test_killed_at_every_stage(unbroken):
-    stages = ["lock", "format.json", "races/*/*", "studies/*/study.json", "records/*/*.parquet"]
-    for once_there_is in *stages, "mlflow.db", "mlflow.db-journal":
-        command = start()
-        wait_until(lambda: list(Path("mlruns").glob(once_there_is)) or command.poll() is not None)  # noqa: B023
-        command.kill()
-        command.communicate(timeout=60)  # returns once the workers have gone too
+    for there_is, step in STAGES.items():
+        with held(*COMMAND, after=step) as stopped:
+            stopped.kill()
+        assert list(Path("mlruns").glob(there_is))
     platform(*COMMAND)
     assert_whole(unbroken)
 
 
 @pytest.mark.parametrize("once_there_is", ["races/*/*", "records/*/*.parquet"])
 def test_ctrl_c(unbroken, once_there_is):
-    command = start()
-    wait_until(lambda: list(Path("mlruns").glob(once_there_is)))
-    for process in (*workers_of(command), command):
-        process.send_signal(signal.SIGINT)
-    _, errors = command.communicate(timeout=60)
-    assert command.returncode == 1
-    assert "Traceback" not in errors
-    assert "again" in errors
+    with held(*COMMAND, after=STAGES[once_there_is]) as stopped:
+        for process in (*workers_of(stopped.command), stopped.command):
+            process.send_signal(signal.SIGINT)
+        said = stopped.release()
+    assert stopped.command.returncode == 1
+    assert "Traceback" not in said
+    assert "again" in said
     platform(*COMMAND)
     assert_whole(unbroken)
 
 
 def test_a_killed_worker_is_replaced(unbroken):
-    command = start()
-    wait_until(lambda: list(Path("mlruns").glob("records/*/*.parquet")) and workers_of(command))
-    workers_of(command)[0].kill()
-    _, errors = command.communicate(timeout=120)
-    assert (command.returncode, "Traceback" in errors) == (0, False), errors
+    recording = f"{IN_A_WORKER} and arguments[0].keep_trajectories"
+    with held(*COMMAND, after="studies.execution.worker_executor.work_on", when=recording) as stopped:
+        psutil.Process(stopped.waiting[0]).kill()
+        said = stopped.release()
+    assert (stopped.command.returncode, "Traceback" in said) == (0, False), said
     assert_whole(unbroken)
 
 
@@ -104,7 +111,7 @@ def test_two_commands_on_a_new_store(unbroken):
         commands = [start(), start()]
         for command in commands:
             assert any("Waiting for another command" in line for line in command.stderr)
-    outputs = [command.communicate(timeout=120) for command in commands]
+    outputs = [command.communicate(timeout=600) for command in commands]
     assert [command.returncode for command in commands] == [0, 0], outputs
     assert sorted(f"\n{RUNS} runs computed" in output for output, _ in outputs) == [False, True]
     assert_whole(unbroken)

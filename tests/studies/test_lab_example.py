@@ -12,9 +12,18 @@ from evosteer.studies.api import Result
 from tests.studies.publishing.support import Mlflow
 from tests.support import PLATFORM, ROOT, platform, wait_until
 
-NOTING = """    with open(Path(__file__).with_name("calls.log"), "a") as calls:
+NOTING = """    with open(Path(__file__).with_name("calls.log"), "a+") as calls:
         calls.write(" ".join(map(str, x)) + "\\n")
+        calls.seek(0)
+        while calls.read().count("\\n") > 1000 and not Path(__file__).with_name("gate").exists():
+            calls.seek(0)
+            time.sleep(0.02)
 """
+
+
+def kept_evaluations():
+    logged = sum(log.stat().st_size // 12 for log in Path("mlruns").glob("unfinished/*"))
+    return logged + (250 + 20) * len(Result.load("reactor").runs)
 
 
 @pytest.mark.slow
@@ -26,9 +35,12 @@ def test_a_labs_job_from_end_to_end():
     command = "study", "run", str(study), "--jobs", "2"
 
     killed = subprocess.Popen([PLATFORM, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE)
-    wait_until(lambda: calls.exists() and calls.read_text().count("\n") > 1000)
-    killed.kill()
-    killed.communicate(timeout=60)  # returns once the workers have gone too
+    try:
+        wait_until(lambda: calls.exists() and calls.read_text().count("\n") > 1000 and kept_evaluations() > 850)
+    finally:
+        killed.kill()
+    killed.communicate(timeout=600)  # returns once the workers have gone too
+    Path("lab/gate").touch()
     printed = platform(*command).stdout
 
     points, runs = np.loadtxt(calls), Result.load("reactor").runs

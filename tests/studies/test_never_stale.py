@@ -342,7 +342,7 @@ def test_fresh_pays_only_under_a_cap_and_its_bundle_verifies():
 def test_code_that_hangs_is_named(code, tables, named, monkeypatch, capsys):
     def hang_until_named(*_):
         if not told:
-            wait_until(lambda: told.append(capsys.readouterr().err) or "".join(told).endswith("\n"), 20)
+            wait_until(lambda: told.append(capsys.readouterr().err) or named in "".join(told))
         return 1.0
 
     told = []

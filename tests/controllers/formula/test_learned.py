@@ -1,7 +1,6 @@
 """Training a rule."""
 
 import json
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -11,10 +10,10 @@ from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.studies.api import Result, verify_bundle
 from evosteer.studies.execution.worker_executor import WorkerExecutor
 from evosteer.studies.tuning.evolution import Evolution
-from testbed.processes import PLATFORM, process
 from tests.controllers.formula.test_studies import F_AND_CR, formula
+from tests.gates import held
 from tests.studies.test_cluster import cluster  # noqa: F401
-from tests.support import plan_of, platform, run, study, wait_until, win_share, write_study
+from tests.support import plan_of, platform, run, study, win_share, write_study
 
 SMALL = study(algorithm=F_AND_CR, controllers={"learned": {"runs": 300}, "constant": {}})
 
@@ -126,7 +125,9 @@ def test_on_two_workers_it_beats_shade_on_functions_that_it_never_saw():
 @pytest.mark.slow
 def test_a_killed_training_resumes_on_a_cluster_to_the_same_rule(cluster):  # noqa: F811
     tables = SMALL | {"budget": 1000, "controllers": {"learned": {"runs": 1500}}}
-    with process([PLATFORM, "study", "tune", write_study(tables), "--jobs", 1], stderr=subprocess.DEVNULL):
-        wait_until(lambda: any(path.stat().st_size for path in Path("mlruns").glob("races/*/scores.jsonl")))
+    scored = "studies.execution.preparations.kept_scores.append_scores"
+    with held("study", "tune", write_study(tables), "--jobs", 1, after=scored, when="len(calls) > 3") as stopped:
+        stopped.kill()
+    assert any(path.stat().st_size for path in Path("mlruns").glob("races/*/scores.jsonl"))
     assert not list(Path("mlruns").glob("races/*/rule.json"))
     assert found(run(tables, jobs=None, scheduler=cluster.address)) == found(run(tables, "whole"))

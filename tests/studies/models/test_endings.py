@@ -3,7 +3,8 @@
 import itertools
 import os
 import threading
-import time
+from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 
@@ -141,28 +142,21 @@ def test_a_change_of_the_model_behind_a_name_stops_the_study(server, more):
     assert run(model_study(server.controller("self-hosted", deployment="new"), **more)).failure is None
 
 
-def test_a_slow_first_reply_lets_in_only_as_many_calls_as_one_queue_could_answer():
-    throttle, stopping = Throttle(8), threading.Event()
-    throttle.succeeded(time.monotonic() - 25, timeout=120)
-    with throttle.slot(stopping):
-        assert throttle._is_open()
-        with throttle.slot(stopping):
-            assert not throttle._is_open()
+def test_a_server_with_one_slow_queue_gets_only_as_many_calls_as_it_can_answer_in_time(monkeypatch):
+    monkeypatch.setattr("evosteer.controllers.llm.client.throttle.time", SimpleNamespace(monotonic=lambda: 1000))
 
+    def let_in_after(*seconds):
+        throttle = Throttle(8)
+        for each in seconds:
+            throttle.succeeded(1000 - each, timeout=120)
+        with ExitStack() as in_flight:
+            while throttle._is_open():
+                in_flight.enter_context(throttle.slot(threading.Event()))
+            return throttle._in_flight
 
-@pytest.mark.slow
-def test_a_server_that_turns_slow_with_one_queue_is_waited_for(server):
-    queue = threading.Lock()
-
-    def reply(request):
-        with queue:
-            time.sleep(0.25 if request.number else 0)
-        return "0.2"
-
-    server.reply = reply
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("evosteer.controllers.llm.client.caller.FIRST_BACKOFF", 0.5)
-        assert run(model_study(server.controller("self-hosted", timeout=1.2), repetitions=6)).failure is None
+    assert let_in_after(25) == 2  # slow from its first reply
+    assert let_in_after(1) == 8
+    assert let_in_after(1, 100) == 4  # it turns slow
 
 
 @pytest.mark.slow

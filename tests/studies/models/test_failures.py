@@ -1,6 +1,7 @@
 import threading
 from pathlib import Path
 
+import httpx2
 import pytest
 
 from evosteer.controllers.llm.client.errors import ModelError
@@ -10,6 +11,8 @@ from tests.studies.models.support import calls_of, model_study, spent
 from tests.support import assert_same_tables, run, wait_until
 
 KEY = "sk-test-0123456789abcdef"
+TOO_LATE = Raw(599)
+"""Stands for a reply that waits in a server's queue until the call times out."""
 SPEND_LIMIT = {"error": {"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}}
 
 
@@ -119,7 +122,7 @@ def test_calls_are_concurrent_within_a_limit_that_a_models_controllers_share(ser
         return Answer("0.1", delay=0.01)
 
     server.reply = reply
-    run(model_study(server.controller(concurrency=3, vary={"prompt": ["log", "summary"]})))
+    run(model_study(server.controller(concurrency=3, timeout=3600, vary={"prompt": ["log", "summary"]})))
     assert server.peak_in_flight == 3
 
 
@@ -134,13 +137,20 @@ def test_one_slow_call_holds_up_only_its_own_run(server):
     assert len(server.requests) == 20
 
 
-def test_a_burst_of_rate_limits_halves_the_calls_in_flight(server):
-    whole, half, crowds = threading.Barrier(8, timeout=120), threading.Barrier(4, timeout=120), []
+@pytest.mark.parametrize("overload", [error(429, "Slow down.", "rate_limit_error", retry_after_ms=20), TOO_LATE])
+def test_a_burst_of_rate_limits_or_timeouts_halves_the_calls_in_flight(server, overload, monkeypatch):
+    whole, half, crowds = threading.Barrier(8, timeout=600), threading.Barrier(4, timeout=600), []
+    send = httpx2.Client.send
+
+    def send_or_time_out(*arguments, **options):
+        if (response := send(*arguments, **options)).status_code == TOO_LATE.status:
+            raise httpx2.ReadTimeout("")
+        return response
 
     def reply(request):
         if 1 <= request.number <= 8:  # the first call goes out alone
             whole.wait()
-            return error(429, "Slow down.", "rate_limit_error", retry_after_ms=20)
+            return overload
         if 9 <= request.number <= 12:
             half.wait()
         crowd = server.in_flight
@@ -149,7 +159,8 @@ def test_a_burst_of_rate_limits_halves_the_calls_in_flight(server):
         return Answer("0.1", delay=0.03)
 
     server.reply = reply
-    outcome = run(model_study(server.controller("openai", concurrency=8), repetitions=8))
+    monkeypatch.setattr(httpx2.Client, "send", send_or_time_out)
+    outcome = run(model_study(server.controller("openai", concurrency=8, timeout=3600), repetitions=8))
     assert (outcome.failure, outcome.runs_computed) == (None, 16)
     assert max(crowds) == 4
 

@@ -176,7 +176,7 @@ def mlflow_server(database, artifacts, port):
             return False
 
     with process(command, env=os.environ | quiet, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
-        wait_until(answers, 300)
+        wait_until(answers)
         yield uri
 
 
@@ -186,7 +186,7 @@ def watch_a_held_study(mlflow, uri):
 
     def reply(request):
         if request.number >= 4:
-            released.wait(300)
+            released.wait()
         return varied_reply(request)
 
     def shown():
@@ -201,7 +201,7 @@ def watch_a_held_study(mlflow, uri):
         controllers = {"constant": {}, "haiku": server.controller("anthropic", concurrency=1)}
         running = pool.submit(publish, study(max_cost_usd=1, controllers=controllers), tracking_uri=uri)
         try:
-            wait_until(shown, 300)
+            wait_until(shown)
             meanwhile, singles = mlflow.runs("small"), mlflow.runs("small/runs")
             assert [meanwhile[label].info.status for label in controllers] == ["FINISHED", "RUNNING"]
             assert meanwhile["haiku"].data.metrics["cost_usd"] == pytest.approx(server.bill)

@@ -1,8 +1,7 @@
 """A team's MLflow server on PostgreSQL."""
 
 import os
-import subprocess
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from threading import Thread
@@ -11,20 +10,19 @@ import pytest
 import requests
 
 from testbed.model_server import ModelServer
+from tests.gates import held
 from tests.studies.publishing.support import (
     Mlflow,
     free_port,
     mlflow_server,
     postgresql,
-    process,
     publish,
     publish_again,
     study_of_everything,
-    wait_until,
     watch_a_held_study,
 )
 from tests.studies.publishing.test_notes import check_that_a_trace_keeps_its_note_and_counts_once
-from tests.support import PLATFORM, platform, run, study
+from tests.support import platform, run, study
 
 
 @pytest.mark.slow
@@ -33,29 +31,24 @@ def test_a_server_ends_like_the_local_store_after_a_kill_an_outage_and_an_edit(t
         tables, port = study_of_everything(models, repetitions=4), free_port()
         publish(tables, report=True)
         with_login = f"http://me:hunter2@127.0.0.1:{port}"
-        command = [PLATFORM, "study", "publish", "small", "--tracking-uri", with_login]
+        command = "study", "publish", "small", "--tracking-uri", with_login
         impatient = os.environ | {"MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0"}
-        options = {"env": impatient, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        # A single run is begun, and not yet filled in. A controller's name has no repetition in it.
+        midway = {"after": "tracking.mlflow.client.MlflowClient.create_run", "when": "' r1' in arguments[4]"}
 
-        with mlflow_server(database, tmp_path / "artifacts", port) as uri:
-            team = Mlflow(uri)
-
-            def arrived():
-                found = team.client.get_experiment_by_name("small/runs")
-                return len(team.client.search_runs([found.experiment_id])) if found else 0
-
-            with process(command, **options) as killed:
-                wait_until(lambda: arrived() >= 2)
-            assert killed.returncode == -9
-            before = arrived()
-            cut_off = subprocess.Popen(command, **options)
-            wait_until(lambda: arrived() > before)
-        said = cut_off.communicate()[0]
-        assert cut_off.returncode == 1
+        with ExitStack() as outliving_the_server:
+            with mlflow_server(database, tmp_path / "artifacts", port) as uri:
+                team = Mlflow(uri)
+                with held(*command, **midway, env=impatient) as killed:
+                    killed.kill()
+                assert team.runs("small/runs")
+                cut_off = outliving_the_server.enter_context(held(*command, **midway, env=impatient))
+            said = cut_off.release()
+        assert cut_off.command.returncode == 1
         assert "tries again" in said
 
         with mlflow_server(database, tmp_path / "artifacts", port):
-            done = platform(*command[1:])
+            done = platform(*command)
             assert f"{uri}/#/experiments/" in done.stderr
             assert "hunter2" not in said + done.stdout + done.stderr
             team.assert_same(Mlflow(), "small")

@@ -21,8 +21,7 @@ def test_finished_runs_are_shown_while_a_model_is_still_asked(uri, hasty):
     mlflow.assert_same(Mlflow(at_once), "small")
 
 
-def test_a_short_study_is_published_only_at_its_end(monkeypatch):
-    monkeypatch.setattr(live, "SECONDS_BETWEEN", 1000)
+def test_a_short_study_is_published_only_at_its_end():
     publish(study())
     assert len(Mlflow().curve(Mlflow().runs("small")["constant"], "mean_rank")) == 1
     assert not Mlflow().runs("small", deleted=True)
@@ -31,7 +30,7 @@ def test_a_short_study_is_published_only_at_its_end(monkeypatch):
 def test_an_interrupted_study_is_not_left_running(hasty, monkeypatch):
     passes, write = [], Publication.write
     monkeypatch.setattr(Publication, "write", lambda *arguments: passes.append(link := write(*arguments)) or link)
-    monkeypatch.setattr(live, "_SECONDS_AFTER_INTERRUPTION", 100)
+    monkeypatch.setattr(live, "_SECONDS_AFTER_INTERRUPTION", 600)
 
     def interrupted(*_):
         wait_until(lambda: passes)

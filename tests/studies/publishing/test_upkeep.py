@@ -5,21 +5,22 @@ import resource
 import shutil
 import socket
 import sqlite3
-import subprocess
+import tomllib
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 
 from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.studies.pipeline import Options, tune_study
 from evosteer.studies.progress import Progress
 from evosteer.tracking.store import Store
 from testbed.model_server import ModelServer
-from testbed.processes import process
-from tests.studies.publishing.support import Mlflow, publish, publish_again, wait_until
-from tests.support import PLATFORM, plan_of, platform, run, study, write_study
+from tests.gates import held
+from tests.studies.publishing.support import Mlflow, publish, publish_again
+from tests.support import ROOT, plan_of, platform, run, study, write_study
 
 
 def dump():
@@ -128,6 +129,15 @@ def test_a_moved_store_opens_whole():
     assert not Path("mlruns").exists()
 
 
+def test_no_sqlalchemy_is_allowed_that_misreads_a_path_with_a_space():
+    """2.0 takes `sp%20ace` literally, and MLflow then makes an empty database there."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    [needed] = [each for each in map(Requirement, project["dependencies"]) if each.name == "sqlalchemy"]
+    assert "2.0.99" not in needed.specifier
+    publish(study(), "sp ace/mlruns")
+    assert len(Mlflow(store="sp ace/mlruns").runs("small")) == 2
+
+
 def test_a_damaged_database_is_named_and_left_alone():
     Path("mlruns").mkdir()
     Path("mlruns/mlflow.db").write_text("no database " * 100)
@@ -203,11 +213,11 @@ def test_a_disk_that_fills_while_publishing_loses_nothing(room):
 def test_kills_while_publishing_leave_every_run_once_and_whole():
     controllers = {"constant": {"vary": {"value": [0.1, 0.2, 0.3, 0.4, 0.5, 0.6]}}}
     run(study(repetitions=130, controllers=controllers))
-    journal, database = Path("mlruns/mlflow.db-journal"), Path("mlruns/mlflow.db")
     for size in 0, 5_000_000, 12_000_000:
-        with process([PLATFORM, "study", "publish", "small"], stderr=subprocess.DEVNULL) as command:
-            wait_until(lambda: journal.exists() and database.stat().st_size >= size)  # noqa: B023
-        assert command.returncode == -9
+        grown = f"Path('mlruns/mlflow.db').stat().st_size >= {size}"
+        with held("study", "publish", "small", after="tracking.mlflow.rows.Rows.flush", when=grown) as stopped:
+            stopped.kill()
+        assert Path("mlruns/mlflow.db-journal").exists()
     platform("study", "publish", "small")
     runs = Mlflow().runs("small/runs")
     assert len(runs) == 1560
