@@ -102,6 +102,12 @@ def mostly_fell_back(fallbacks: Any, calls: Any) -> Any:
     return 2 * fallbacks > calls
 
 
+def total_usd(costs: Sequence[float | None]) -> float | None:
+    """None if any is unknown."""
+    known = [cost for cost in costs if cost is not None]
+    return float(sum(known)) if len(known) == len(costs) else None
+
+
 def dollars(amount: float) -> str:
     if math.isnan(amount):
         return "unknown"

@@ -1,21 +1,24 @@
 """A parallel map that holds only a few items at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
-from itertools import islice
-from typing import Any, TypeVar
+from collections import deque
+from collections.abc import Callable, Generator, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
 
-Item = TypeVar("Item")
+Item, Result = TypeVar("Item"), TypeVar("Result")
 
 
-def as_finished(
-    submit: Callable[[Item], Future[Any]], items: Iterable[Item], most: int
-) -> Iterator[tuple[Item, Future[Any]]]:
-    """Each item with its finished future. At most `most` are under way, and none starts once the caller stops."""
-    waiting, running = iter(items), dict[Future[Any], Item]()
-    while True:
-        running |= {submit(item): item for item in islice(waiting, most - len(running))}
-        if not running:
-            return
-        for future in wait(running, return_when=FIRST_COMPLETED).done:
-            yield running.pop(future), future
+def in_threads(function: Callable[[Item], Result], items: Iterable[Item], most: int) -> Generator[Future[Result]]:
+    """The finished future of each item, in order. At most `most` are under way, and none starts after a stop."""
+    with ThreadPoolExecutor(most) as pool:
+        begun: deque[Future[Result]] = deque()
+        for item in items:
+            if len(begun) == most:
+                yield _finished(begun.popleft())
+            begun.append(pool.submit(function, item))
+        yield from map(_finished, begun)
+
+
+def _finished(future: Future[Result]) -> Future[Result]:
+    future.exception()
+    return future

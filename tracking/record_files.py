@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..platform.calls import STATUSES, Call
+from ..platform.calls import STATUSES, Call, total_usd
 from ..platform.cases import Case
 from ..platform.records import Improvements, Record, Trajectory
 from ..platform.versions import computing_versions
@@ -35,7 +35,6 @@ _VERSIONS = b"evosteer.versions"
 def summarise(record: Record) -> dict[str, Any]:
     """A run's values for the columns of `SUMMARY`."""
     curve, calls = record.trajectory, record.calls
-    costs = [call.cost_usd for call in calls if call.cost_usd is not None]
     statuses = Counter(call.status for call in calls)
     return {
         **record.case._asdict(),
@@ -47,7 +46,7 @@ def summarise(record: Record) -> dict[str, Any]:
         "error": float(curve.error[-1]),
         "first": float(record.first),
         "optimum": float(record.optimum),
-        "cost_usd": float(sum(costs)) if len(costs) == len(calls) else None,
+        "cost_usd": total_usd([call.cost_usd for call in calls]),
         "calls": len(calls),
         "fallbacks": sum(call.fell_back for call in calls),
         **{status: statuses[status] for status in STATUSES},

@@ -16,7 +16,7 @@ from ...platform.text import refuse_control_characters
 from ...tracking.store import Store
 from ..design.spec import usable_name
 from ..results.imports import imported_entries, save_imported_entries
-from ..results.manifest import Entry, Manifest
+from ..results.manifest import Entry, Manifest, record_keys
 from ..results.results import Results
 from .archives import read_small, unpacked
 from .bundles import DESCRIPTION, FORMAT, Description, is_bundle
@@ -51,7 +51,7 @@ def unpacked_bundle(bundle: Path | str) -> Iterator[UnpackedBundle]:
             raise InputError("its description of the study is damaged") from None
         for path in (folder / "store").rglob("*.jsonl"):
             _check_lines(path)
-        keys = {key for entry in results.manifest.entries for key in entry.keys.values()}
+        keys = record_keys(results.manifest.entries)
         files = sorted(path for key in keys for path in (folder / "store" / "records" / key).glob("*.parquet"))
         check_record_files(files, results.manifest.knobs)
         yield UnpackedBundle(description, folder / "study", results)
@@ -66,7 +66,7 @@ def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> 
         theirs, name = contents.results.store, _checked_name(name or contents.description.study)
         manifest = Manifest.load(theirs, contents.description.study)
         imports = imported_entries(theirs, contents.description.study)
-        keys = {key for entry in manifest.entries + imports for key in entry.keys.values()}
+        keys = record_keys(manifest.entries + imports)
         ours = {key: f"{key}-{digest([path.name for path in theirs.files(key)])}" for key in keys}
 
         def rekeyed(entries: list[Entry]) -> list[Entry]:
@@ -109,7 +109,7 @@ def _results(store: Store, name: str) -> Results:
     entries = manifest.entries + imports
     limits.check_limit(len(entries), 2 * limits.CONTROLLERS, "controllers")
     limits.check_limit(manifest.runs_per_entry * len(manifest.entries), limits.RUNS, "runs")
-    keys = [key for entry in entries for key in entry.keys.values()]
+    keys = list(record_keys(entries))
     keys += manifest.model_copy(update={"entries": entries}).race_keys
     texts = [manifest.suite, *manifest.versions, *manifest.versions.values(), *manifest.problems.classes]
     texts += manifest.problems.function_names.values()

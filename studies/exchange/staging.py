@@ -4,7 +4,6 @@ import hashlib
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +12,7 @@ import numpy as np
 
 from ...platform.cases import Case
 from ...platform.errors import InputError, located
+from ...platform.parallel import in_threads
 from ...platform.records import Record
 from ...platform.text import on_one_line
 from ...tracking.record_files import encode
@@ -74,20 +74,17 @@ def short_line(text: str, longest: int = _LONGEST_LABEL) -> str:
 def _records(logs: list[Log], scale: Scale, manifest: Manifest, note: Note) -> Iterator[Record]:
     """A few files are parsed ahead, on threads."""
     repetitions: Counter[tuple[int, int]] = Counter()
-    with ThreadPoolExecutor(_LOGS_AT_ONCE) as threads:
-        for some in (logs[start : start + _LOGS_AT_ONCE] for start in range(0, len(logs), _LOGS_AT_ONCE)):
-            for log, runs in [(log, threads.submit(list, log.read(note))) for log in some]:
-                try:
-                    with located(f"{short_line(log.algorithm)}, f{log.problems[0][0]} in {log.dimension}-D"):
-                        records = [
-                            _record(log, run, scale, repetitions, note) for run in runs.result() if run.instance
-                        ]
-                except InputError as error:
-                    if log.dimension in manifest.budgets and any(f in manifest.functions for f, _ in log.problems):
-                        raise
-                    note(f"Left out, and not needed by this study: {error}.")
-                else:
-                    yield from records
+    parsed = in_threads(lambda log: list(log.read(note)), logs, _LOGS_AT_ONCE)
+    for log, runs in zip(logs, parsed, strict=True):
+        try:
+            with located(f"{short_line(log.algorithm)}, f{log.problems[0][0]} in {log.dimension}-D"):
+                records = [_record(log, run, scale, repetitions, note) for run in runs.result() if run.instance]
+        except InputError as error:
+            if log.dimension in manifest.budgets and any(f in manifest.functions for f, _ in log.problems):
+                raise
+            note(f"Left out, and not needed by this study: {error}.")
+        else:
+            yield from records
 
 
 def _record(log: Log, run: LoggedRun, scale: Scale, repetitions: Counter[tuple[int, int]], note: Note) -> Record:

@@ -11,6 +11,7 @@ from ...tracking.race_files import remove_races
 from ...tracking.store import Store
 from ...tracking.value_logs import remove_logs
 from .imports import imported_entries
+from .manifest import record_keys
 from .origins import Uses, uses_of
 from .results import Results
 
@@ -41,7 +42,7 @@ class Deletion:
 
 
 def _uses(store: Store, name: str) -> Uses:
-    imported = {key for entry in imported_entries(store, name) for key in entry.keys.values()}
+    imported = record_keys(imported_entries(store, name))
     return uses_of(store, name) | Uses(records=imported, replies=StoreJournal(store, name).prepared_settings())
 
 

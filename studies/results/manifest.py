@@ -1,5 +1,6 @@
 """A study's stored description. With the records, it is all that analysis, export and publishing need."""
 
+from collections.abc import Iterable
 from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
@@ -50,6 +51,10 @@ class Entry(BaseModel):
             first = next(iter(values.values()))
             flat[name] = first if all(value == first for value in values.values()) else values
         return flat
+
+
+def record_keys(entries: Iterable[Entry]) -> set[str]:
+    return {key for entry in entries for key in entry.keys.values()}
 
 
 class Manifest(BaseModel):

@@ -12,7 +12,7 @@ from ...tracking.store import Store
 from ..design.plan import Plan
 from ..design.study_file import PRESETS
 from .describe import describe
-from .manifest import Manifest, stored_manifest
+from .manifest import Manifest, record_keys, stored_manifest
 from .sources import StudySource, source_path
 
 
@@ -48,8 +48,7 @@ def uses_of(store: Store, name: str) -> Uses:
     """By the study as it is now, and as it ever was."""
     used = _load(store, name).used
     if manifest := stored_manifest(store, name):
-        keys = {key for entry in manifest.entries for key in entry.keys.values()}
-        used |= Uses(records=keys, races=set(manifest.race_keys))
+        used |= Uses(records=record_keys(manifest.entries), races=set(manifest.race_keys))
     try:
         source = StudySource.model_validate_json(source_path(store, name).read_bytes())
     except (FileNotFoundError, ValidationError):

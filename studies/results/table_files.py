@@ -2,17 +2,16 @@
 
 import json
 import re
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
 from ...platform.errors import InputError
+from ...platform.parallel import in_threads
 from ...tracking.files import replacing
 from .spreadsheets import spreadsheet_safe
 
@@ -20,7 +19,6 @@ TEXT = pa.dictionary(pa.int32(), pa.large_string())
 """Text that repeats from row to row. Files hold it as plain text."""
 _CSV_THREADS = 4
 _NUMBER = re.compile(r"-(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?")
-_Result = TypeVar("_Result")
 
 
 def write_pieces(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) -> int:
@@ -46,14 +44,15 @@ def _write_parquet(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) ->
             writer.write_table(piece)
             return len(piece)
 
-        return sum(_in_threads(write, pieces, 1))
+        return sum(written.result() for written in in_threads(write, pieces, 1))
 
 
 def _write_csv(schema: pa.Schema, pieces: Iterable[pa.Table], path: Path) -> int:
     rows = 0
     with path.open("wb") as file:
         file.write(_csv(schema.empty_table(), header=True)[1])
-        for count, text in _in_threads(_csv, pieces, _CSV_THREADS):
+        for converted in in_threads(_csv, pieces, _CSV_THREADS):
+            count, text = converted.result()
             file.write(text)
             rows += count
     return rows
@@ -83,16 +82,3 @@ def _safe_column(column: pa.Array) -> pa.Array:
 def _safe(text: str | None) -> str | None:
     """A reply such as -0.5 stays a number."""
     return text if text is None or _NUMBER.fullmatch(text) else spreadsheet_safe(text)
-
-
-def _in_threads(
-    function: Callable[[pa.Table], _Result], pieces: Iterable[pa.Table], threads: int
-) -> Iterator[_Result]:
-    """Like `Executor.map`, which would read all pieces at once."""
-    with ThreadPoolExecutor(threads) as pool:
-        waiting: deque[Future[_Result]] = deque()
-        for piece in pieces:
-            waiting.append(pool.submit(function, piece))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        yield from (future.result() for future in waiting)

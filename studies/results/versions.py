@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from ...platform.versions import computing_versions
 from ...tracking.store import Store
-from .manifest import Entry, Manifest, stored_manifest
+from .manifest import Entry, Manifest, record_keys, stored_manifest
 from .results import Results
 
 Versions = Mapping[str, str]
@@ -23,7 +23,7 @@ def with_versions(manifest: Manifest, store: Store, computing: bool) -> Manifest
         if computing and runs < manifest.runs_per_entry:
             found, unfinished = [*found, computing_versions()], True
         entries.append(entry.model_copy(update={"versions": _joined(found)}))
-    unchanged = stored and not unfinished and _keys(manifest) <= _keys(stored)
+    unchanged = stored and not unfinished and record_keys(manifest.entries) <= record_keys(stored.entries)
     versions = (stored.versions if stored and unchanged else manifest.versions) | _joined(
         e.versions for e in entries
     )
@@ -51,12 +51,8 @@ def _joined(several: Iterable[Versions]) -> dict[str, str]:
 
 def _of_format_1(store: Store, manifest: Manifest) -> dict[str, str]:
     """For a new study, from an older one that shares its runs."""
-    keys = _keys(manifest)
+    keys = record_keys(manifest.entries)
     if all(all(store.versions(key).values()) for key in keys):
         return {}
     others = filter(None, (stored_manifest(store, name) for name in store.study_names()))
-    return next((m.format_1_versions for m in others if m.format_1_versions and keys & _keys(m)), {})
-
-
-def _keys(manifest: Manifest) -> set[str]:
-    return {key for entry in manifest.entries for key in entry.keys.values()}
+    return next((m.format_1_versions for m in others if m.format_1_versions and keys & record_keys(m.entries)), {})

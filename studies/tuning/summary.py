@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from ...controllers.formula.proposal import Proposal
-from ...platform.calls import Call, dollars
+from ...platform.calls import Call, dollars, total_usd
 from ...platform.journal import Reply
 from ...platform.parameters import UNLESS_NONE
 
@@ -30,9 +30,8 @@ class Bill(BaseModel):
 
     @classmethod
     def of(cls, parts: Sequence["Call | Reply | Bill"]) -> "Bill":
-        costs = [part.cost_usd for part in parts if part.cost_usd is not None]
         return cls(
-            cost_usd=math.fsum(costs) if len(costs) == len(parts) else None,
+            cost_usd=total_usd([part.cost_usd for part in parts]),
             calls=sum(part.calls if isinstance(part, Bill) else 1 for part in parts),
             input_tokens=sum(part.input_tokens for part in parts),
             output_tokens=sum(part.output_tokens for part in parts),

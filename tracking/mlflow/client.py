@@ -1,7 +1,7 @@
 """Publishing through MLflow's client, to a server or any database. Use it by way of `destinations`."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -10,7 +10,7 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run, RunTag, ViewType
 from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
 
-from ...platform.parallel import as_finished
+from ...platform.parallel import in_threads
 from .client_traces import TraceClient, pages
 from .runs import (
     IDENTITY,
@@ -169,8 +169,5 @@ class Client:
         return pages(partial(self._client.search_runs, [experiment_id], where, view))
 
     def _each(self, function: Callable[[Item], Any], items: Iterable[Item]) -> list[Any]:
-        """Like `Executor.map`, but it holds only a few items at a time, and stops at the first failure."""
-        with ThreadPoolExecutor(self._threads) as pool:
-            ended = as_finished(lambda each: pool.submit(function, each[1]), enumerate(items), self._threads)
-            results = {number: future.result() for (number, _), future in ended}
-        return [results[number] for number in range(len(results))]
+        with closing(in_threads(function, items, self._threads)) as ended:  # a failure waits for the others
+            return [future.result() for future in ended]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from ...platform.calls import Call
+from ...platform.calls import Call, total_usd
 
 SOURCE_RUN = "mlflow.sourceRun"
 _LONGEST_PREVIEW = 1000
@@ -51,8 +51,7 @@ class Trace:
 
     @property
     def cost(self) -> float | None:
-        costs = [call.cost_usd for call in self.calls if call.cost_usd is not None]
-        return sum(costs) if len(costs) == len(self.calls) else None
+        return total_usd([call.cost_usd for call in self.calls])
 
     def metadata(self, run_id: str) -> dict[str, str]:
         request, response = self.previews

@@ -14,7 +14,7 @@ from ....tracking.journal import StoreJournal
 from ....tracking.store import Store
 from ...design.contestants import Contestant
 from ...design.plan import Plan
-from ...results.manifest import Entry, Manifest, stored_manifest
+from ...results.manifest import Entry, Manifest, record_keys, stored_manifest
 from ..models.lookup import cap_of, llm_of
 from .estimate import Estimate, estimate_new_run
 from .forecast import Forecast
@@ -23,7 +23,7 @@ from .forecast import Forecast
 def check_upgrade(plan: Plan, store: Store) -> None:
     """Raise `InputError` before the stored study is touched, so that it still shows the earlier runs."""
     manifests = [manifest for name in store.study_names() if (manifest := stored_manifest(store, name))]
-    current = {key for m in manifests for e in m.entries if not is_outdated(e.details) for key in e.keys.values()}
+    current = record_keys(entry for each in manifests for entry in each.entries if not is_outdated(entry.details))
     prices = {}
     for contestant in plan.contestants:
         if not isinstance(contestant.method, Llm) or contestant.method.provider == "local":
