@@ -30,8 +30,11 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    with replacing(path) as partial:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+    """A file that has this content already is left untouched."""
+    content = content.encode() if isinstance(content, str) else content
+    if not (path.is_file() and path.read_bytes() == content):
+        with replacing(path) as partial:
+            partial.write_bytes(content)
 
 
 def remove_within(folder: Path, names: Iterable[str] | None) -> None:

@@ -105,8 +105,7 @@ class Store:
         """A setting's finished runs, each with its file and row."""
         found = {}
         for path, summary in self.files(key).items():
-            cases = map(Case, *(summary[name].to_pylist() for name in Case._fields))
-            found.update({case: (path, row) for row, case in enumerate(cases)})
+            found.update({case: (path, row) for row, case in enumerate(_cases_in(summary))})
         return found
 
     def records(self, key: str, cases: Sequence[Case], with_calls: bool = False) -> Iterator[Record]:
@@ -138,7 +137,7 @@ class Store:
     def remove_runs(self, key: str, cases: Collection[Case]) -> None:
         """A file that has other runs too is written again with those."""
         for path, summary in self.files(key).items():
-            kept = [case not in cases for case in map(Case, *(summary[name].to_pylist() for name in Case._fields))]
+            kept = [case not in cases for case in _cases_in(summary)]
             if not all(kept):
                 if any(kept):
                     self.add(key, record_files.some_runs(path, kept))
@@ -175,6 +174,10 @@ class Store:
                 "upgrade evosteer or choose another --store"
             )
         return found
+
+
+def _cases_in(summary: pa.Table) -> Iterator[Case]:
+    return map(Case, *(summary[name].to_pylist() for name in Case._fields))
 
 
 def _checksum(content: bytes) -> str:

@@ -135,9 +135,7 @@ class Manifest(BaseModel):
         return next(entry for entry in self.entries if entry.label == label)
 
     def save(self, store: Store) -> None:
-        path, text = store.study_folder(self.name) / "study.json", self.model_dump_json(indent=1)
-        if not path.exists() or path.read_bytes() != text.encode():
-            write_atomically(path, text)
+        write_atomically(store.study_folder(self.name) / "study.json", self.model_dump_json(indent=1))
 
     @classmethod
     def load(cls, store: Store, name: str) -> "Manifest":

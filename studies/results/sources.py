@@ -76,9 +76,7 @@ def save_source(plan: Plan, store: Store) -> None:
     models = [contestant for contestant in plan.contestants if contestant.calls_model]
     keys = {plan.setting(model, dimension).journal_key for model in models for dimension in plan.dimensions}
     source = _source(plan, store).model_copy(update={"model_settings": sorted(keys)})
-    path, content = source_path(store, plan.name), source.model_dump_json().encode()
-    if not path.exists() or path.read_bytes() != content:
-        write_atomically(path, content)
+    write_atomically(source_path(store, plan.name), source.model_dump_json())
 
 
 def _relative(text: str, folder: Path, paths: list[Path]) -> str:
