@@ -1,6 +1,6 @@
 """Dividing runs into batches. Results never depend on the division; speed and memory do."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from itertools import chain
 
@@ -11,14 +11,16 @@ from .runs import Run, Setting
 _MAX_ROWS = 1000
 _MAX_SLOW_ROWS = 20  # a slow batch holds back results, and gains little from its size
 _MAX_BYTES = 150_000_000
+_SETTINGS_MIXED = 16  # each setting gets a file from every batch that it is in
 
 
 def batches(runs: Sequence[Run], workers: int, keep_trajectories: bool) -> list[list[Run]]:
     """Batches for `workers` processes, the longest first. The rows of one differ only in controller and case."""
-    keys = {
-        setting: (_shape(setting, keep_trajectories), setting.controller.batch_key())
-        for setting in {run.setting for run in runs}
-    }
+    keys, alike = {}, Counter[Hashable]()
+    for setting in dict.fromkeys(run.setting for run in runs):
+        shape, kind = _shape(setting, keep_trajectories), setting.controller.batch_key()
+        keys[setting] = shape, (kind, alike[shape, kind] // _SETTINGS_MIXED if keep_trajectories else 0)
+        alike[shape, kind] += 1
     shapes: defaultdict[Hashable, defaultdict[Hashable, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
         shape, kind = keys[run.setting]

@@ -98,7 +98,8 @@ class OwnAlgorithm(Algorithm):
         return OwnSearch(self, arena, evaluator, streams)
 
     def bytes_per_run(self, dimension: int) -> int:
-        return 4000 * dimension
+        """The size of its generations is not known beforehand."""
+        return 8 * dimension * limits.POPULATION
 
     def parameters(self) -> dict[str, Any]:
         values = {name: value for name, value in self.values.items() if value is not None}

@@ -3,15 +3,20 @@
 import dataclasses
 import math
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache
+from threading import Lock
 from typing import Any
 
 import ioh
 import numpy as np
+from cachetools import LRUCache, cached
 
 from .. import limits
 from ..errors import InputError
 from .base import Problem, Suite, SuiteFacts
+
+_KEPT_BYTES = 400_000_000
+_BYTES_A_PROBLEM, _BYTES_A_VARIABLE = 80_000, 50
 
 
 @dataclass(frozen=True)
@@ -23,11 +28,9 @@ class IohSuite(Suite):
     bounded: bool = False
     quick = True
     has_instances = False
-    large_dimension = 40  # above it, a problem's matrices are too large to keep many
 
     def problem(self, function: int, instance: int, dimension: int) -> Problem:
-        cached = _few_cached if dimension > self.large_dimension else _many_cached
-        return cached(self, function, instance, dimension)
+        return _built(self, function, instance, dimension)[0]
 
     def functions(self) -> list[int]:
         return sorted(self._problem_class.problems)
@@ -63,11 +66,11 @@ class IohSuite(Suite):
         return getattr(ioh.ProblemClass, self.name.upper())
 
 
-def _build(suite: IohSuite, function: int, instance: int, dimension: int) -> Problem:
-    return suite.build(function, instance, dimension)
-
-
-_many_cached, _few_cached = lru_cache(maxsize=5000)(_build), lru_cache(maxsize=48)(_build)
+@cached(LRUCache(_KEPT_BYTES, getsizeof=lambda built: built[1]), lock=Lock())
+def _built(suite: IohSuite, function: int, instance: int, dimension: int) -> tuple[Problem, int]:
+    """A problem and its size. Building one can take longer than a run on it."""
+    size = _BYTES_A_PROBLEM + _BYTES_A_VARIABLE * dimension + suite.bytes_per_problem(dimension)
+    return suite.build(function, instance, dimension), size
 
 
 class Bbob(IohSuite):

@@ -20,7 +20,6 @@ class ManyAffine(IohSuite):
     """Function f is ioh's `ManyAffine(f)`. Each further instance takes the next thousand: other mixtures."""
 
     has_instances = True
-    large_dimension = 8
 
     def functions(self) -> list[int]:
         """By default as many as BBOB has."""

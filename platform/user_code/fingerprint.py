@@ -24,7 +24,7 @@ import numpy as np
 
 from ..digests import digest
 from .libraries import is_users_file, package_checksums, package_of, packages_from_folders
-from .sources import ModuleText, without_docstrings
+from .sources import ModuleText, once_per_text, without_docstrings
 
 _OF_THE_PROCESS = (os.environ, sys.argv, sys.path, sys.modules, random.seed.__self__, np.random.rand.__self__)  # pyright: ignore
 _DEEPEST = 50
@@ -46,12 +46,7 @@ class Fingerprint:
         self._inside: list[bool] = []
         """For each object that it is looking into, whether its class is the user's."""
         self._seen: dict[int, tuple[Any, Any]] = {id(each): ("process", each) for each in _OF_THE_PROCESS}
-        self._definitions: defaultdict[tuple[str, int], list[str]] = defaultdict(list)
-        for source in sources.values():
-            for node in ast.walk(without_docstrings(source.text)):
-                if isinstance(node, ast.FunctionDef | ast.Lambda):
-                    first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
-                    self._definitions[source.path, first].append(ast.unparse(node))
+        self._definitions = {source.path: _definitions(source.text) for source in sources.values()}
         content = self._describe(definition, None)
         own = self._packages & packages_from_folders() | {self._name(definition)[0]}
         self.text = digest([content, *map(package_checksums, sorted(own))])
@@ -119,7 +114,7 @@ class Fingerprint:
 
     def _function(self, function: FunctionType) -> Any:
         code, scope = function.__code__, function.__globals__
-        text: Any = self._definitions.get((code.co_filename, code.co_firstlineno))
+        text: Any = self._definitions.get(code.co_filename, {}).get(code.co_firstlineno)
         if text is None:  # generated, as by @dataclass, or passed from Python
             text = function.__name__ if self._sources and code.co_filename.startswith("<") else _bytecode(code)
         steps = [step for inner in _nested(code) for step in dis.get_instructions(inner)]
@@ -150,6 +145,17 @@ class Fingerprint:
         if all(self._inside):
             self.numbers.append(text)
         return text
+
+
+@once_per_text
+def _definitions(text: str) -> dict[int, list[str]]:
+    """A module's functions without their comments and docstrings, by their first line."""
+    found: defaultdict[int, list[str]] = defaultdict(list)
+    for node in ast.walk(without_docstrings(text)):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            first = min(part.lineno for part in (node, *getattr(node, "decorator_list", ())))
+            found[first].append(ast.unparse(node))
+    return dict(found)
 
 
 def _scope_of(owner: ModuleType | type) -> Mapping[str, Any]:

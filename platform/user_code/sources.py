@@ -4,7 +4,8 @@ import ast
 import builtins
 import sys
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from importlib import import_module
 from importlib.abc import InspectLoader, MetaPathFinder
 from importlib.machinery import ModuleSpec
@@ -15,6 +16,9 @@ from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 Read = Callable[[Path], bytes]
+once_per_text = lru_cache(maxsize=256)
+"""A study may name hundreds of functions in one file."""
+_compile = once_per_text(compile)
 
 
 class ModuleText(NamedTuple):
@@ -36,7 +40,7 @@ class Sources(MetaPathFinder, InspectLoader):
     @classmethod
     def of_file(cls, path: Path, study_folder: Path, read: Read) -> Self:
         """A file stands alone, unless it imports from a package that it is in."""
-        imports, stem = list(_imports(ast.parse(decode_source(read(path)), path))), path.stem.replace(".", "_")
+        imports, stem = _imports(decode_source(read(path)), path), path.stem.replace(".", "_")
         levels = max((level for _, level in imports), default=0)
         absent = {name.partition(".")[0] for name, level in imports if not level}
         absent -= {name for name in absent if name in sys.stdlib_module_names or module_file(path.parent, name)}
@@ -75,7 +79,7 @@ class Sources(MetaPathFinder, InspectLoader):
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__builtins__"] = vars(builtins) | {"__import__": self._import}
         path = getattr(module, "__file__", "")
-        exec(compile(self.get_source(module.__name__), path, "exec", dont_inherit=True), vars(module))
+        exec(_compile(self.get_source(module.__name__), path, "exec", dont_inherit=True), vars(module))
 
     def _import(
         self, name: str, scope: Any = None, _: Any = None, fromlist: Sequence[str] = (), level: int = 0
@@ -95,7 +99,7 @@ class Sources(MetaPathFinder, InspectLoader):
     def _read(self, folder: Path, name: str, path: Path, read: Read) -> None:
         self.modules[name] = ModuleText(str(path), decode_source(read(path)))
         package = name if path.name == "__init__.py" else name.rpartition(".")[0]
-        for imported, level in _imports(ast.parse(self.modules[name].text, path)):
+        for imported, level in _imports(self.modules[name].text, path):
             top = imported.partition(".")[0]
             if level:
                 imported = resolve_name("." * level + imported, f"top.{package}".rstrip(".")).partition(".")[2]
@@ -132,10 +136,13 @@ def without_docstrings(text: str) -> ast.Module:
     return tree
 
 
-def _imports(tree: ast.AST) -> Iterator[tuple[str, int]]:
+@once_per_text
+def _imports(text: str, path: Path) -> list[tuple[str, int]]:
     """Each imported name, with the number of dots before it."""
-    for node in ast.walk(tree):
+    found = []
+    for node in ast.walk(ast.parse(text, path)):
         if isinstance(node, ast.Import):
-            yield from ((alias.name, 0) for alias in node.names)
+            found += [(alias.name, 0) for alias in node.names]
         elif isinstance(node, ast.ImportFrom):
-            yield from ((f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names)
+            found += [(f"{node.module or ''}.{alias.name}".lstrip("."), node.level) for alias in node.names]
+    return found

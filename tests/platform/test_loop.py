@@ -76,6 +76,17 @@ def test_candidates_that_share_a_batch_score_as_they_do_alone():
     assert score_batch(batch).tolist() == [score_batch([one])[0] for one in batch]
 
 
+def test_the_files_of_many_controllers_grow_no_faster_than_their_runs():
+    def files(controllers):
+        varied = {"constant": {"vary": {"value": [k / 1000 for k in range(1, controllers + 1)]}}}
+        plan = plan_of(study(repetitions=20, controllers=varied))
+        settings = [plan.setting(contestant, 2) for contestant in plan.contestants]
+        divided = batches([Run(s, case) for s in settings for case in plan.cases], 1, keep_trajectories=True)
+        return sum(len({run.setting for run in batch}) for batch in divided)
+
+    assert files(320) <= 10 * files(32)
+
+
 def test_controllers_share_the_start_point_and_the_mutations():
     first, second = (record_batch(runs_of(study(controllers={name: {}}))) for name in ("constant", "decay"))
     for one, other in zip(first, second, strict=True):
