@@ -19,6 +19,9 @@ from ..platform.problems.catalogue import SUITES, usual_suite
 from ..platform.problems.ioh_suites import IohSuite
 from ..platform.records import Record
 from ..platform.runs import Run, Setting
+from .llm.client.conversation import NumberedCalls
+from .llm.made_up import MadeUpReplies
+from .llm.own_calls import Interruption
 
 Compute = Callable[[Sequence[Run]], list[Record]]
 _BUDGET = 303
@@ -30,6 +33,17 @@ def record_with_signals(runs: Sequence[Run]) -> list[Record]:
     batch = Batch(runs)
     batch.context.signals()
     return run_to_end(batch, runs).records()
+
+
+def record_with_replies(texts: Sequence[str], runs: Sequence[Run]) -> list[Record]:
+    """In place of a model, each run's calls get these replies in turn."""
+    try:
+        return record_batch(runs, [NumberedCalls(MadeUpReplies(texts)) for _ in runs])
+    except Interruption as interruption:
+        raise interruption.cause from None
+    except EvosteerError as error:
+        made_up = f"The model's replies were made up: {', '.join(map(repr, texts))}. --reply gives others."
+        raise EvosteerError(f"{error}\n{made_up}") from None
 
 
 class Contract:

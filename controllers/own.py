@@ -69,10 +69,11 @@ class OwnType:
         kind.check_shape(self._code)
         self._arguments = Arguments(self._code.definition, kind.supplied, kind.positional)
         self.required = self._arguments.required
+        self.asks_model = "llm" in self._arguments.wanted
 
     def build(self, table: Mapping[str, Any]) -> Method:
         fields: dict[str, Any] = {"code": self._code, "wanted": self._arguments.wanted}
-        if "llm" in self._arguments.wanted:
+        if self.asks_model:
             with located("llm"):
                 if not isinstance(table.get("llm"), Mapping):
                     raise InputError(

@@ -32,19 +32,27 @@ def check_controller(
     ] = None,
     steer: Annotated[str | None, Option(metavar="KNOBS", help="The knobs to steer, such as F,CR.")] = None,
     values: Values = None,
+    replies: Annotated[
+        list[str] | None,
+        Option("--reply", metavar="TEXT", help="A made-up reply for llm.ask (default: 0.5). Repeatable."),
+    ] = None,
 ) -> None:
     """Test a controller of your own.
 
     It finds invalid choices, state shared between runs, unseeded randomness and crashes.
     """
-    from ...controllers.contract import Contract
+    from ...controllers.contract import Contract, record_with_replies
+    from ...controllers.own import OwnType
     from ...platform.algorithms.catalogue import ALGORITHMS, steerings
     from ..design.contestants import controller_type
     from ..design.planning import read_algorithm
 
-    built = controller_type(controller, StudyFolder(Path.cwd())).build(_table(values))
+    kind = controller_type(controller, StudyFolder(Path.cwd()))
+    stand_in = {"llm": {"model": "local"}} if isinstance(kind, OwnType) and kind.asks_model else {}
+    built = kind.build(stand_in | _table(values))
+    contract = partial(Contract, built)
     if built.calls_model:
-        raise InputError("a model's calls cost time and money; try it with `platform study run STUDY --pilot`")
+        contract = partial(contract, compute=partial(record_with_replies, replies or ["0.5"]))
     knobs = {"steer": [name.strip() for name in steer.split(",")]} if steer else {}
     usual = {
         name: read_algorithm({"type": name, **knobs}, StudyFolder(Path.cwd()))
@@ -53,7 +61,7 @@ def check_controller(
     others = (
         {} if steer else {name: each for name, each in steerings().items() if algorithm in (None, each.type_name)}
     )
-    rounds = [{name: partial(Contract, built, each) for name, each in tried.items()} for tried in (usual, others)]
+    rounds = [{name: partial(contract, each) for name, each in tried.items()} for tried in (usual, others)]
     _check(controller, "steer any algorithm", rounds)
 
 

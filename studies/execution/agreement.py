@@ -25,6 +25,12 @@ class CheckedRevision(Revision):
     began: int = field(kw_only=True)
     """When the trials were made, in nanoseconds since the epoch."""
 
+    @property
+    def supersedes(self) -> bool:
+        """Whether the store knows the same code, but only with other data or behaviour."""
+        stored = self.file.read()
+        return bool(stored) and self.tag not in stored
+
     def learn(self, files: Files) -> None:
         """Keep files that only the runs open. A worker without the store keeps none."""
         if self.file.path.is_file():

@@ -8,13 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ...controllers.llm.client.conversation import NumberedCalls, Source
+from ...controllers.llm.client.conversation import NumberedCalls
+from ...controllers.llm.made_up import MadeUpReplies
 from ...controllers.llm.own_calls import Interruption
-from ...platform.calls import Prompt
 from ...platform.cases import Case
 from ...platform.digests import digest
 from ...platform.errors import EvosteerError, InputError
-from ...platform.journal import Reply
 from ...platform.loop import Batch
 from ...platform.optimiser import Optimiser
 from ...platform.problems.base import Problem, Suite
@@ -140,21 +139,13 @@ def _drive(run: Run, seen: list[str]) -> None:
         if method.record(run).trajectory.evaluations[-1] < run.setting.budget:
             seen += ["ended"] * _NUMBERS_PER_MARK
         return
-    batch = Batch([run], False, [NumberedCalls(_MadeUpReplies(seen))] if method.calls_model else ())
+    replies = MadeUpReplies(_REPLIES, lambda prompt: seen.extend([digest(prompt.texts)] * _NUMBERS_PER_MARK))
+    batch = Batch([run], False, [NumberedCalls(replies)] if method.calls_model else ())
     steering = steer_together([run], batch.context)
     batch.found()
     while batch.running:
         batch.step(steering)
         seen += map(_rounded, batch.context.applied()[0].tolist())
-
-
-class _MadeUpReplies(Source):
-    def __init__(self, seen: list[str]) -> None:
-        self._seen = seen
-
-    def reply(self, number: int, prompt: Prompt) -> Reply:
-        self._seen += [digest(prompt.texts)] * _NUMBERS_PER_MARK
-        return Reply(_REPLIES[number % len(_REPLIES)], "complete", 0, 0, 0, 0, "")
 
 
 def _rounded(number: float) -> str:

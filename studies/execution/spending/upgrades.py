@@ -4,7 +4,6 @@ from dataclasses import replace
 
 from ....controllers.llm.client.client import Client
 from ....controllers.llm.client.errors import NotJournaledError
-from ....controllers.llm.client.model import OF_CONNECTION
 from ....controllers.llm.client.pricing import tariff_of
 from ....controllers.llm.controller import Llm, is_outdated
 from ....platform.errors import InputError
@@ -14,15 +13,16 @@ from ....tracking.journal import StoreJournal
 from ....tracking.store import Store
 from ...design.contestants import Contestant
 from ...design.plan import Plan
-from ...results.manifest import Entry, Manifest, record_keys, stored_manifest
+from ...results.manifest import Entry, Manifest, record_keys
 from ..models.lookup import cap_of, llm_of
 from .estimate import Estimate, estimate_new_run
 from .forecast import Forecast
+from .forerunners import is_like_contestant, is_like_study, stored_manifests
 
 
 def check_upgrade(plan: Plan, store: Store) -> None:
     """Raise `InputError` before the stored study is touched, so that it still shows the earlier runs."""
-    manifests = [manifest for name in store.study_names() if (manifest := stored_manifest(store, name))]
+    manifests = stored_manifests(store)
     current = record_keys(entry for each in manifests for entry in each.entries if not is_outdated(entry.details))
     prices = {}
     for contestant in plan.contestants:
@@ -34,7 +34,8 @@ def check_upgrade(plan: Plan, store: Store) -> None:
             for manifest in manifests
             for entry in manifest.entries
             if entry.type == Llm.type_name and is_outdated(entry.details)
-            if _is_forerunner(manifest, entry, plan, contestant, settings[0])
+            if (manifest.name, entry.label) == (plan.name, contestant.label)
+            or (is_like_study(manifest, plan) and is_like_contestant(entry, plan, contestant))
         ]
         agreed = any(setting.key in current or setting.revision.fresh for setting in settings)
         paid = [] if agreed else [run for pair in earlier for run in _paid_runs(*pair, plan, settings, store)]
@@ -49,21 +50,6 @@ def check_upgrade(plan: Plan, store: Store) -> None:
             + "  To pay for that, add --pay-again (in Python, pay_again=True). Until then, `platform study show` "
             "and `report` have the earlier runs."
         )
-
-
-def _is_forerunner(manifest: Manifest, entry: Entry, plan: Plan, contestant: Contestant, setting: Setting) -> bool:
-    """Whether the entry stood for this contestant, or would have shared its runs."""
-    if (manifest.name, entry.label) == (plan.name, contestant.label):
-        return True
-    study = manifest.seed, manifest.suite, manifest.algorithm["type"]
-    now, then = setting.controller.parameters(), next(iter(entry.parameters.values()), {})
-    free = {*OF_CONNECTION, "max_tokens", *(("period", "initial") if contestant.awaits_preparation else ())}
-    if isinstance(contestant.tune, dict):
-        free |= set(contestant.tune)
-    if "deployment" in now:
-        free.add("base_url")
-    alike = all(now.get(name) == then.get(name) for name in (now.keys() | then.keys()) - free)
-    return alike and study == (plan.spec.seed, plan.suite.name, plan.algorithm.parameters()["type"])
 
 
 def _paid_runs(manifest: Manifest, entry: Entry, plan: Plan, settings: list[Setting], store: Store) -> list[Run]:

@@ -10,7 +10,7 @@ from evosteer.studies.api import Result, Study, verify_bundle
 from testbed.model_server import Answer
 from tests.studies.models.support import ONE_RUN, calls_of, model_study, spent
 from tests.studies.publishing.support import Mlflow
-from tests.support import assert_same_tables, run
+from tests.support import assert_same_tables, platform, run
 
 CHAIN = """
 class Chain:
@@ -75,3 +75,12 @@ def test_it_is_tuned_ranked_reported_traced_and_bundled_as_a_model(server, chain
     assert "claude-haiku-5-5" in result.report.read_text(encoding="utf-8")
     assert len(Mlflow().traces("small/runs")) == 4
     assert verify_bundle(Result.load("small").bundle("chain.zip"), run_code=True, jobs=1).matches
+
+
+def test_it_is_checked_on_made_up_replies(server, chain):
+    check = "controllers", "check", "chain.py:Chain", "--algorithm", "es"
+    assert "It passes on: es" in platform(*check).stdout
+    llm = f'llm = {{ model = "{chain["llm"]["model"]}", base_url = "{server.url}" }}'
+    failed = platform(*check, "--set", llm, "--reply", "Slow.", "--reply", "-1", status=1)
+    assert "not -1.0" in failed.stdout and "--reply" in failed.stdout
+    assert not server.requests

@@ -56,3 +56,33 @@ def test_an_edit_of_the_objectives_stops_with_the_price(server, edit, data):
     agreement = {"pay_again": True} if edit else {"fresh": ["model"]}
     assert run(edited | {"max_calls": paid + 1}, **agreement).results.missing
     assert run(edited).failure is None
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "more"),
+    [
+        ("renamed", "model", {}),
+        ("small", "relabelled", {}),
+        ("renamed", "relabelled", {"tune": {"period": [40, 60]}}),
+        ("renamed", "relabelled", {"type": "llm-rule", "candidates": 1, "tune_constants": False}),
+    ],
+)
+def test_it_also_stops_under_a_new_name(server, name, label, more):
+    Path("f.py").write_text(OBJECTIVES)
+    Path("data.txt").write_text("0")
+    server.reply = "```\nsigma = 0.3\n```" if "type" in more else server.reply
+
+    def tables(name, label, objective="f.py:bowl"):
+        problems = {"objective": objective, "bounds": [-5, 5], "dimensions": 2}
+        rest = {"problems": problems, "repetitions": 1, "tuning": {"first_test": 2, "max_blocks": 2}}
+        return model_study(None, name=name, controllers={label: server.controller(**more)}, **rest)
+
+    run(tables("small", "model"))
+    paid = len(server.requests)
+    Path("data.txt").write_text("0 unused")
+    with pytest.raises(InputError, match=rf"(?s)objectives.*{label}: \d+ calls.*--pay-again"):
+        run(tables(name, label))
+    assert len(server.requests) == paid
+    assert run(tables(name, label), pay_again=True).failure is None
+    assert run(tables("longer", label) | {"repetitions": 2}).failure is None
+    assert run(tables("another", label, "f.py:cone")).failure is None
