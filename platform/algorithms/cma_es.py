@@ -117,7 +117,7 @@ class CmaSearch(GenerationSearch):
             return self._path
         if self._diversity is None:
             lower, upper = self.evaluator.box
-            self._diversity = populations.diversities(self._told.transpose(1, 0, 2), upper - lower)
+            self._diversity = np.asarray(populations.diversities(self._told.transpose(1, 0, 2), upper - lower))
         return self._diversity
 
 

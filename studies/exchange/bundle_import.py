@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from ...platform import limits
 from ...platform.digests import digest
@@ -103,9 +103,10 @@ def _check_lines(path: Path) -> None:
 def _results(store: Store, name: str) -> Results:
     folder = store.study_folder(name)
     manifest = Manifest.model_validate_json(read_small(folder / "study.json", _DESCRIPTION_BYTES))
-    if (folder / "imports.json").exists():
-        read_small(folder / "imports.json", _DESCRIPTION_BYTES)
-    imports = imported_entries(store, name)
+    listed = folder / "imports.json"
+    imports = TypeAdapter(list[Entry]).validate_json(
+        read_small(listed, _DESCRIPTION_BYTES) if listed.exists() else "[]"
+    )
     entries = manifest.entries + imports
     limits.check_limit(len(entries), 2 * limits.CONTROLLERS, "controllers")
     limits.check_limit(manifest.runs_per_entry * len(manifest.entries), limits.RUNS, "runs")

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import distributions
 from pathlib import Path, PurePosixPath
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ...platform.errors import EvosteerError, InputError
 from ...tracking.files import replacing
@@ -22,6 +22,7 @@ from ...tracking.revisions import fresh_path, revisions_path
 from ...tracking.store import Store
 from ..execution.spending.consent import BUNDLE_DESCRIPTION
 from ..results.data_files import may_hold_a_key
+from ..results.json_files import required
 from ..results.results import Results
 from ..results.sources import StudySource, source_path
 from .keys import KeyGuard
@@ -95,10 +96,7 @@ def _complete_source(results: Results) -> StudySource:
     path = source_path(results.store, name)
     if not path.exists():
         raise InputError(f"{name} was not run in this store, so its study file is not here to bundle")
-    try:
-        source = StudySource.model_validate_json(path.read_bytes())
-    except ValidationError:
-        raise EvosteerError(f"{path} is damaged; `study run` writes it again") from None
+    source = required(path, StudySource, "`study run` writes it again")
     if source.obstacles:
         raise InputError("\n".join(f"{name} cannot be bundled: {obstacle}" for obstacle in source.obstacles))
     return source

@@ -9,12 +9,13 @@ from pydantic import TypeAdapter
 from ...platform.records import Record
 from ...tracking.files import write_atomically
 from ...tracking.store import Store
+from .json_files import required
 from .manifest import Entry, Manifest
 
 
 def imported_entries(store: Store, study: str) -> list[Entry]:
     path = store.study_folder(study) / "imports.json"
-    return TypeAdapter(list[Entry]).validate_json(path.read_bytes()) if path.exists() else []
+    return required(path, list[Entry], "delete it, and import those results again") if path.exists() else []
 
 
 def save_imported_entries(store: Store, study: str, entries: list[Entry]) -> None:

@@ -5,7 +5,7 @@ from functools import cache
 from importlib.metadata import version
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic import BaseModel, Field, model_validator
 
 from ...platform.arena import Arena
 from ...platform.errors import EvosteerError, InputError, unknown_name
@@ -18,6 +18,7 @@ from ...tracking.files import write_atomically
 from ...tracking.store import Store
 from ..design.analysis_spec import AnalysisSpec
 from ..tuning.summary import Tuned
+from .json_files import required
 
 Kind = Role | Literal["imported"]
 _PACKAGES = ("scipy", "optuna", "mlflow")
@@ -142,10 +143,7 @@ class Manifest(BaseModel):
         if name not in store.study_names():
             raise InputError(f"in {store.root}: {unknown_name('study', name, store.study_names())}")
         path = store.study_folder(name) / "study.json"
-        try:
-            return cls.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise EvosteerError(f"{path} is damaged; `study run` writes it again from the study file") from None
+        return required(path, cls, "`study run` writes it again from the study file")
 
 
 def stored_manifest(store: Store, name: str) -> Manifest | None:

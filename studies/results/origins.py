@@ -4,7 +4,7 @@ import os
 import uuid
 from pathlib import Path
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field
 
 from ...platform.errors import InputError
 from ...tracking.files import write_atomically
@@ -12,6 +12,7 @@ from ...tracking.store import Store
 from ..design.plan import Plan
 from ..design.study_file import PRESETS
 from .describe import describe
+from .json_files import if_intact
 from .manifest import Manifest, record_keys, stored_manifest
 from .sources import StudySource, source_path
 
@@ -49,11 +50,9 @@ def uses_of(store: Store, name: str) -> Uses:
     used = _load(store, name).used
     if manifest := stored_manifest(store, name):
         used |= Uses(records=record_keys(manifest.entries), races=set(manifest.race_keys))
-    try:
-        source = StudySource.model_validate_json(source_path(store, name).read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return used
-    return used | Uses(replies=set(source.model_settings))
+    if source := if_intact(source_path(store, name), StudySource):
+        used |= Uses(replies=set(source.model_settings))
+    return used
 
 
 def note_uses(store: Store, name: str) -> None:
@@ -113,10 +112,7 @@ def _path(store: Store, name: str) -> Path:
 
 
 def _load(store: Store, name: str) -> _Origin:
-    try:
-        return _Origin.model_validate_json(_path(store, name).read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return _Origin()
+    return if_intact(_path(store, name), _Origin) or _Origin()
 
 
 def _save(store: Store, name: str, origin: _Origin) -> None:

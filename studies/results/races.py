@@ -1,11 +1,12 @@
 """Finished races, and found rules, in the store."""
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from ...tracking.files import write_atomically
 from ...tracking.race_files import journal_path, outcome_path, rule_path
 from ...tracking.store import Store
 from ..tuning.summary import FoundRule, Race
+from .json_files import if_intact
 from .manifest import Manifest
 
 
@@ -20,13 +21,8 @@ def save_race(store: Store, race: Race) -> None:
 
 def load_race(store: Store, key: str) -> Race | None:
     """None if the race is unfinished or its files are damaged; it is then replayed from its scores."""
-    path = outcome_path(store, key)
-    if not (path.exists() and journal_path(store, key).exists()):
-        return None
-    try:
-        return _Stored.model_validate_json(path.read_bytes()).race
-    except ValidationError:
-        return None
+    stored = if_intact(outcome_path(store, key), _Stored)
+    return stored.race if stored and journal_path(store, key).exists() else None
 
 
 def save_rule(store: Store, found: FoundRule) -> None:
@@ -35,10 +31,7 @@ def save_rule(store: Store, found: FoundRule) -> None:
 
 def load_rule(store: Store, key: str) -> FoundRule | None:
     """None if the search is unfinished or its file is damaged; it is then replayed from its scores."""
-    try:
-        return FoundRule.model_validate_json(rule_path(store, key).read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return None
+    return if_intact(rule_path(store, key), FoundRule)
 
 
 def found_rules(manifest: Manifest) -> dict[str, FoundRule]:

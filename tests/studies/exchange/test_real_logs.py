@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from evosteer.platform.errors import InputError
+from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.studies.exchange.importing import import_results
 from evosteer.studies.exchange.logs import blocks
 from evosteer.studies.results.results import Results
@@ -161,3 +161,10 @@ def test_a_data_file_that_no_index_lists_is_named(store):
     assert errors == [2.0]
     assert "Left out: f1_DIM3.dat" in notes
     assert "Left out: f2_DIM2.dat" in notes
+
+
+def test_a_damaged_list_of_imports_is_named(store):
+    imported(write_ioh(), store)
+    (store.study_folder("small") / "imports.json").write_text("[{")
+    with pytest.raises(EvosteerError, match=r"imports\.json is damaged"):
+        Results.load(store, "small")
