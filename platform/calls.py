@@ -26,9 +26,9 @@ class Prompt:
     """If given, a local model must reply with one text from each of these, in order."""
 
     @classmethod
-    def of(cls, text: str) -> "Prompt":
+    def of(cls, text: str, form: Sequence[Sequence[str]] = ()) -> "Prompt":
         """One message from the user."""
-        return cls([Message("user", [text])])
+        return cls([Message("user", [text])], form=form)
 
     @cached_property
     def texts(self) -> list[dict[str, Any]]:

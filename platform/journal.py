@@ -40,6 +40,11 @@ class CallKey(NamedTuple):
     prompt: str
     """A hash of the messages."""
 
+    @property
+    def run(self) -> str:
+        """Its run's `journal_id`."""
+        return self.case.within(self.setting)
+
 
 class Spent(NamedTuple):
     usd: float

@@ -106,6 +106,11 @@ class Run(NamedTuple):
         return self.case.within(self.setting.key)
 
     @property
+    def journal_id(self) -> str:
+        """What its model calls are charged to."""
+        return self.case.within(self.setting.journal_key)
+
+    @property
     def seed(self) -> str:
         """The text that the run's random streams derive from. The controller is no part of it."""
         setting = self.setting

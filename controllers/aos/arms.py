@@ -2,20 +2,21 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from ...platform import limits
 from ...platform.algorithms.ea import is_onemax
 from ...platform.arena import Arena
-from ...platform.controller import Context, Controller, Space, Steering
+from ...platform.controller import Context, Space, Steering
 from ...platform.errors import InputError, located
 from ...platform.knobs import Knob, Position, as_choices, read_position
 from ...platform.parameters import AnyCase, Count, NonNegative, Positive
 from ...platform.problems.base import Suite
+from ..reach import WithinReach
 from .selection import Roulette
 from .steering import ArmSteering
 
@@ -23,7 +24,7 @@ _MOST_RUNGS_DROPPED = 5
 _FACTORS, _MOST_GENERATIONS = (0.9, 0.95, 1.0, 1.05), 10
 
 
-class ArmController(Controller):
+class ArmController(WithinReach):
     """What every controller that picks among arms has in common."""
 
     arms: Annotated[tuple[Position, ...], Field(min_length=1, max_length=limits.ARMS)] | None = None
@@ -35,8 +36,6 @@ class ArmController(Controller):
     transform: Annotated[Literal["none", "log", "exp", "square"], AnyCase] | None = None
     """On OneMax, show the controller log(1 + F), exp(500·F/n) or F² in place of the fitness F."""
 
-    _reach: tuple[float, float] | None = PrivateAttr(None)
-
     def resolve(self, arena: Arena) -> Self:
         if self.transform == "none":
             return self.model_copy(update={"transform": None}).resolve(arena)
@@ -45,17 +44,12 @@ class ArmController(Controller):
                 knob = self.require_step_size(arena)
                 if self.arms:
                     raise InputError("give either factors or arms, not both")
-            resolved = self.model_copy(update={"factors": factors})
-            resolved._reach = knob.reach
-            return resolved
+            return self.within(knob, factors=factors)
         with located("arms"):
             arms = tuple(read_position(arena.knobs, arm) for arm in self.arms or _default_arms(arena.knobs))
             if arena.knobs[0].kind == "categorical" and len(set(map(repr, arms))) < len(arms):
                 raise InputError("name each only once")
         return self.model_copy(update={"arms": arms})
-
-    def identity(self) -> Mapping[str, Any]:
-        return {**super().identity(), **({"reach": self._reach} if self._reach else {})}
 
     def check_problem(self, suite: Suite, function: int, instance: int) -> None:
         if self.transform and not is_onemax(suite, function, instance):
@@ -127,9 +121,8 @@ def _leanings(knobs: Sequence[Knob], choices: np.ndarray) -> Iterator[list[float
     for knob, values in zip(knobs, choices.T.tolist(), strict=True):
         rungs = list(dict.fromkeys(values))
         if knob.kind == "real":
-            tilts = (
-                range(-4, 5) if knob.strict or knob.relative else range(-2, 7)
-            )  # the ES's ladder is mostly small
+            # The ES's ladder is mostly small.
+            tilts = range(-4, 5) if knob.strict or knob.relative else range(-2, 7)
             yield from ([2.0 ** (tilt * rungs.index(value) / 2) for value in values] for tilt in tilts)
         else:
             for weight, rung in itertools.product((1.0, 4.0, 16.0, 0.0), rungs):

@@ -7,7 +7,7 @@ from functools import cache
 from jinja2 import StrictUndefined, Template
 
 from ...platform.arena import Arena
-from ...platform.calls import Message, Prompt
+from ...platform.calls import Prompt
 from ...platform.errors import InputError
 from ...platform.knobs import Knob
 from ...platform.signals import signals_of
@@ -44,7 +44,7 @@ def prompt_for(
             sample=writer.sample,
         )
         if tokens.generous(text) + (limited.max_tokens or 0) <= (limited.context or 0):
-            return Prompt([Message("user", [text])], form=_menu(arena.knobs) if writer.model == "local" else ())
+            return Prompt.of(text, _menu(arena.knobs) if writer.model == "local" else ())
     raise InputError(f"context: {limited.context:,} tokens cannot hold the prompt and max_tokens of reply")
 
 

@@ -39,6 +39,10 @@ class View:
     digits: int | None
     blind: bool
 
+    @property
+    def shows_points(self) -> bool:
+        return self.detail in ("genotypes", "lineage")
+
 
 class Tally:
     """How some offspring fared."""
@@ -130,7 +134,7 @@ def typical_period(view: View, length: int, dimension: int) -> Period:
     costs = (view.sign * (120 + 30 * random.random(length))).tolist()
     costs[0] = view.sign * 135.0 - 0.001  # a small improvement makes for 8 digits, as is usual on BBOB
     point = random.uniform(-5, 5, dimension).tolist()
-    points = (point, point) if view.detail in ("genotypes", "lineage") else None
+    points = (point, point) if view.shows_points else None
     choice = [
         0.05 if knob.name == "sigma" and knob.kind == "real" else knob.encode(knob.initial) for knob in view.knobs
     ]

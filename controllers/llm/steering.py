@@ -45,7 +45,7 @@ class _Run:
     def __init__(self, question: Question, conversation: Conversation, rng: np.random.Generator) -> None:
         self.period, self.dial = question.period, question.dial(rng)
         self.signals = question.signals
-        self.shows_points = question.detail in ("genotypes", "lineage")
+        self.shows_points = question.view.shows_points
         self.offspring: list[Offspring] = []
         self.due = False
         """A period has ended. Where a generation is decided at once, the call waits for the next to begin."""

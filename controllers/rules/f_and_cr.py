@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from ...platform.arena import Arena
-from ...platform.controller import Context, Controller
+from ...platform.controller import Context, Controller, Space
 from ...platform.errors import InputError
 
 
@@ -21,6 +21,9 @@ class FAndCrRule(Controller):
                 'steer = ["F", "CR"] in [algorithm]'
             )
         return self
+
+    def default_space(self, arena: Arena) -> Space:
+        return {"F": {"low": 0.1, "high": 1.0}, "CR": {"low": 0.0, "high": 1.0}}
 
     def bytes_per_run(self, arena: Arena) -> int:
         return 800 * (arena.generation_size or 1)

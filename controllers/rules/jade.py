@@ -35,7 +35,7 @@ class Jade(FAndCrRule):
 
     def default_space(self, arena: Arena) -> Space:
         rate = {"low": 0.01, "high": 0.5, "log": True}
-        return {"F": {"low": 0.1, "high": 1.0}, "CR": {"low": 0.0, "high": 1.0}, "c": rate}
+        return {**super().default_space(arena), "c": rate}
 
     @classmethod
     def steer(cls, rows: Sequence[Self], context: Context) -> Steering:

@@ -35,7 +35,7 @@ class Jde(FAndCrRule):
 
     def default_space(self, arena: Arena) -> Space:
         chance = {"low": 0.01, "high": 0.5, "log": True}
-        return {"F": {"low": 0.1, "high": 1.0}, "CR": {"low": 0.0, "high": 1.0}, "tau_F": chance, "tau_CR": chance}
+        return {**super().default_space(arena), "tau_F": chance, "tau_CR": chance}
 
     @classmethod
     def steer(cls, rows: Sequence[Self], context: Context) -> Steering:

@@ -95,11 +95,8 @@ class _FitnessOracle:
     """`tables` is [problem, fitness, knob], and `problems` says which each run is on."""
 
     def __init__(self, tables: np.ndarray, problems: np.ndarray, parent_cost: np.ndarray) -> None:
-        self._choices, self._first, self._parent_cost = (
-            np.concatenate(tables),
-            problems * tables.shape[1],
-            parent_cost,
-        )
+        self._choices, self._first = np.concatenate(tables), problems * tables.shape[1]
+        self._parent_cost = parent_cost
 
     def choose(self, evaluation: int) -> np.ndarray:
         return self._choices.take(self._first - self._parent_cost.astype(np.int64), axis=0)

@@ -4,20 +4,21 @@
 successes in a period. Its default period and factor are a model's, not his. `Decay` has no paper.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Self
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
-from pydantic import Field, PrivateAttr
+from pydantic import Field
 
 from ...platform.arena import Arena
 from ...platform.controller import Context, Controller, Space, Steering, column
 from ...platform.errors import located
 from ...platform.kernels import kernel
 from ...platform.parameters import Count, Positive, Real
+from ..reach import WithinReach
 
 
-class _Periodic(Controller):
+class _Periodic(WithinReach):
     per_row: ClassVar[frozenset[str]] = frozenset({"factor", "period", "initial"})
 
     period: Count = 50
@@ -25,17 +26,10 @@ class _Periodic(Controller):
     initial: Positive | None = None
     """The first step size (default: the algorithm's)."""
 
-    _reach: tuple[float, float] | None = PrivateAttr(None)
-
     def resolve(self, arena: Arena) -> Self:
         knob = self.require_step_size(arena)
         with located("initial"):
-            resolved = self.model_copy(update={"initial": knob.read(self.initial or knob.initial)})
-        resolved._reach = knob.reach
-        return resolved
-
-    def identity(self) -> Mapping[str, Any]:
-        return {**super().identity(), **({"reach": self._reach} if self._reach else {})}
+            return self.within(knob, initial=knob.read(self.initial or knob.initial))
 
     def default_space(self, arena: Arena) -> Space:
         return {"initial": self.require_step_size(arena).space() | {"log": True}}

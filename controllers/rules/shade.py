@@ -41,7 +41,7 @@ class Shade(FAndCrRule):
 
     def default_space(self, arena: Arena) -> Space:
         cells = {"low": 1, "high": 100, "log": True, "integer": True}
-        return {"F": {"low": 0.1, "high": 1.0}, "CR": {"low": 0.0, "high": 1.0}, "H": cells}
+        return {**super().default_space(arena), "H": cells}
 
     def bytes_per_run(self, arena: Arena) -> int:
         return super().bytes_per_run(arena) + 16 * self.H

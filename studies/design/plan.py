@@ -76,11 +76,14 @@ class Plan:
             self.algorithm, controller, self.suite, dimension, budget, spec.target, spec.seed, purpose, revision
         )
 
+    def settings(self, contestant: Contestant, purpose: str = "test") -> list[Setting]:
+        """One for each dimension."""
+        return [self.setting(contestant, dimension, purpose=purpose) for dimension in self.dimensions]
+
     def missing_runs(self, contestant: Contestant, store: Store) -> list[Run]:
         """The contestant's runs that the store does not have."""
         missing = []
-        for dimension in self.dimensions:
-            setting = self.setting(contestant, dimension)
+        for setting in self.settings(contestant):
             finished = {} if contestant.awaits_preparation else store.cases(setting.key)
             missing += [Run(setting, case) for case in self.cases if case not in finished]
         return missing

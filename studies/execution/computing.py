@@ -30,5 +30,5 @@ def compute(plan: Plan, contestants: Sequence[Contestant], resources: Resources)
 
 def count_finished(plan: Plan, contestants: Sequence[Contestant], resources: Resources) -> int:
     """The runs that the store has of the contestants' settings."""
-    keys = {plan.setting(contestant, dimension).key for contestant in contestants for dimension in plan.dimensions}
+    keys = {setting.key for contestant in contestants for setting in plan.settings(contestant)}
     return sum(len(resources.store.cases(key)) for key in keys)

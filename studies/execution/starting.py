@@ -7,11 +7,12 @@ from ...tracking.store import Store
 from ..design.plan import Plan
 from ..progress import Progress
 from .models.executor import open_models
+from .models.files import with_model_files
 from .preparations.preparing import recall
 from .renewing import renewed
 from .resources import Resources
 from .revising import revised
-from .spending.checks import check_models, with_model_files
+from .spending.checks import check_models
 from .spending.models_used import models_of
 from .worker_executor import WorkerExecutor
 from .workers import Workers

@@ -74,7 +74,7 @@ def _source(plan: Plan, store: Store) -> StudySource:
 def save_source(plan: Plan, store: Store) -> None:
     """`plan` has the tuned values, which decide where the journal keeps a model's replies."""
     models = [contestant for contestant in plan.contestants if contestant.calls_model]
-    keys = {plan.setting(model, dimension).journal_key for model in models for dimension in plan.dimensions}
+    keys = {setting.journal_key for model in models for setting in plan.settings(model)}
     source = _source(plan, store).model_copy(update={"model_settings": sorted(keys)})
     write_atomically(source_path(store, plan.name), source.model_dump_json())
 

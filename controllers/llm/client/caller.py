@@ -53,13 +53,9 @@ class Caller:
     def _attempt(self, key: CallKey, prompt: Prompt) -> Reply:
         llm, meter, stopping = self.llm, self.meter, self.endpoint.stopping
         meter.check(llm)
-        request, durable = (
-            Request(meter.account, tokens.most(prompt), llm.max_tokens or 0),
-            llm.provider != "local",
-        )
-        ticket = self.cap.reserve(
-            key.case.within(key.setting), request, partial(meter.worst, llm), stopping, durable
-        )
+        request = Request(meter.account, tokens.most(prompt), llm.max_tokens or 0)
+        durable = llm.provider != "local"
+        ticket = self.cap.reserve(key.run, request, partial(meter.worst, llm), stopping, durable)
         charge: Spent | None = Spent(0.0, 0)
         try:
             if stopping.is_set():

@@ -56,7 +56,7 @@ class Endpoint:
 
     def send(self, llm: Model, tariff: Tariff, prompt: Prompt, key: CallKey) -> Reply:
         connection = self.prepare(llm)
-        body = connection.dialect.request(llm, tariff, prompt, key.case.within(key.setting))
+        body = connection.dialect.request(llm, tariff, prompt, key.run)
         return connection.send(body, timeout_of(llm))
 
     def close(self) -> None:

@@ -51,10 +51,8 @@ class Model(Parameters):
 
     @model_validator(mode="after")
     def _server_is_hosted(self) -> Self:
-        for name in (
-            ("base_url", "deployment", "api_key_env", "price", "effort") if self.provider == "local" else ()
-        ):
-            if getattr(self, name) is not None:
+        for name in "base_url", "deployment", "api_key_env", "price", "effort":
+            if self.provider == "local" and getattr(self, name) is not None:
                 raise ValueError(f'{name} does not apply to a local model; for a server, use "openai:NAME"')
         if self.deployment is not None and self.base_url is None:
             raise ValueError("deployment names a server of your own, so it needs base_url")

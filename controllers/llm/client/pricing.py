@@ -70,9 +70,8 @@ def tariff_of(llm: Model) -> Tariff:
     if llm.provider == "local":
         return _FREE
     tariff = _tariff(llm.model, llm.base_url, llm.price and llm.price.model_dump_json())
-    if tariff.paid and not llm.price:
-        for option in priced_options(llm.options):
-            raise InputError(f"the option {option} may change what {llm.model} costs; {PRICE_ADVICE}")
+    if tariff.paid and not llm.price and (options := priced_options(llm.options)):
+        raise InputError(f"the option {options[0]} may change what {llm.model} costs; {PRICE_ADVICE}")
     return tariff
 
 

@@ -17,6 +17,7 @@ from ....tracking.store import Store
 from ...design.plan import Plan
 from ...progress import Progress
 from ..executor import UNTOLD, Tally
+from .files import note_model_files
 from .lookup import prepared_keys
 
 if TYPE_CHECKING:
@@ -38,12 +39,12 @@ class ModelExecutor:
     def score(self, runs: Sequence[Run], slots: int | None = None, tally: Tally = UNTOLD) -> np.ndarray:
         return self.runner().score(runs, tally)
 
-    def conversation(self, llm: Model, key: str, sample: int = 0) -> Conversation:
+    def conversation(self, llm: Model, key: str) -> Conversation:
         """For calls outside any run, as in a preparation. They are capped, journalled and bundled like a run's.
 
-        `key` is a digest of all that decides the replies, apart from the prompts. Samples are independent.
+        `key` is a digest of all that decides the replies, apart from the prompts.
         """
-        return self.runner().conversation(llm, key, sample)
+        return self.runner().conversation(llm, key)
 
     def runner(self) -> "ModelRunner":
         from .running import ModelRunner
@@ -73,9 +74,7 @@ def open_models(
 ) -> Iterator[ModelExecutor]:
     """For use under the store's lock, with every model that the study may call."""
     journal = StoreJournal(store, plan.name)
-    for llm in used:
-        if (file := llm.model_file) and file.on_disk:
-            journal.note_model_file(llm.model, file.identity())
+    note_model_files(used, journal)
     for key in prepared_keys(plan):  # another study may have done the work
         journal.note_preparation(key)
     models = ModelExecutor(plan, used, store, offline, progress)

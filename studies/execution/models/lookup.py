@@ -8,7 +8,7 @@ from ....controllers.llm.client.spending import Cap
 from ....platform.arena import Arena
 from ....platform.calls import Prompt
 from ....platform.journal import Journal
-from ....platform.runs import Setting
+from ....platform.runs import Run, Setting
 from ...design.plan import Plan
 
 
@@ -39,7 +39,7 @@ def calls_in_run(setting: Setting) -> int | None:
 def model_settings(plan: Plan) -> list[Setting]:
     """Those of the study's own runs that call a model, as far as they are known."""
     ready = [c for c in plan.contestants if c.calls_model and not c.awaits_preparation]
-    return [plan.setting(contestant, dimension) for contestant in ready for dimension in plan.dimensions]
+    return [setting for contestant in ready for setting in plan.settings(contestant)]
 
 
 def prepared_keys(plan: Plan) -> list[str]:
@@ -48,5 +48,5 @@ def prepared_keys(plan: Plan) -> list[str]:
 
 
 def cap_of(plan: Plan, journal: Journal) -> Cap:
-    runs = (case.within(setting.journal_key) for setting in model_settings(plan) for case in plan.cases)
+    runs = (Run(setting, case).journal_id for setting in model_settings(plan) for case in plan.cases)
     return Cap(journal, plan.spec.max_cost_usd, plan.spec.max_calls, chain(runs, prepared_keys(plan)))

@@ -116,7 +116,7 @@ class ModelRunner:
         """Yield the runs as they end, first repetitions first. After the last, raise what stopped any other."""
         ended: SimpleQueue[_Ended] = SimpleQueue()
         for run in runs:
-            self.cap.include(run.case.within(run.setting.journal_key))
+            self.cap.include(run.journal_id)
         with self._lock:
             for run in sorted(runs, key=lambda run: (run.case.repetition, run.case)):
                 lane = self._lane(llm_of(run.setting))
@@ -131,9 +131,9 @@ class ModelRunner:
         if failures:
             raise max([*failures.values(), self._cause or StoppedError()], key=_gravity)
 
-    def conversation(self, llm: Model, key: str, sample: int) -> Conversation:
+    def conversation(self, llm: Model, key: str) -> Conversation:
         self._journal.note_preparation(key)
-        return self._client.conversation(llm, key, Case(0, 0, sample))
+        return self._client.conversation(llm, key, Case(0, 0, 0))
 
     def note(self) -> str:
         spent, cap = self.cap.spent, self._plan.spec.max_cost_usd
@@ -174,7 +174,7 @@ class ModelRunner:
     def _outcome(self, run: Run, endpoint: Endpoint) -> Record | BaseException:
         try:
             # Two races may ask for one run at once. The second then replays the first.
-            with self._run_locks.setdefault(run.case.within(run.setting.journal_key), Lock()), self._computing:
+            with self._run_locks.setdefault(run.journal_id, Lock()), self._computing:
                 if endpoint.stopping.is_set():
                     raise StoppedError
                 llm, key = llm_of(run.setting), run.setting.journal_key

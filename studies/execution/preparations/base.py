@@ -28,13 +28,12 @@ class Score(Protocol):
 
 
 class PlannedCalls(NamedTuple):
-    """Conversations that a preparation will open with `resources.models.conversation`."""
+    """A conversation that a preparation will open with `resources.models.conversation`."""
 
     llm: Model
     key: str
     prompts: Sequence[Prompt]
-    """Of a usual size, one for each call that a conversation may make."""
-    samples: Sequence[int] = (0,)
+    """Of a usual size, one for each call that it may make."""
 
 
 class Preparation(ABC):

@@ -60,7 +60,7 @@ def possible_settings(plan: Plan, contestant: Contestant) -> list[Setting]:
     """The contestant's settings or, while it awaits its preparation, those that this may run."""
     if contestant.awaits_preparation:
         return [setting for preparation in _awaited(plan, contestant) for setting in preparation.settings]
-    return [plan.setting(contestant, dimension) for dimension in plan.dimensions]
+    return plan.settings(contestant)
 
 
 def _awaited(plan: Plan, contestant: Contestant) -> Sequence[Preparation]:

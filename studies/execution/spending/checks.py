@@ -1,15 +1,12 @@
 """Checks before any model is called. The estimates are imported only when there is a model to pay."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from typing import Any
 
-from ....controllers.llm.client.model import knowing
 from ....platform import limits
 from ....platform.errors import located
-from ....tracking.journal import StoreJournal
 from ....tracking.store import Store
-from ...design.contestants import Build, Contestant
+from ...design.contestants import Contestant
 from ...design.plan import Plan
 from ..models.lookup import calls_in_run
 from ..preparations.preparing import possible_settings
@@ -42,17 +39,6 @@ def estimate(plan: Plan, contestants: Sequence[Contestant], store: Store) -> tup
 
     forecast = Forecast.of_study(plan, list(filter(needs_model, contestants)), store)
     return forecast.as_json(), forecast.describe() if forecast.needs else ""
-
-
-def with_model_files(plan: Plan, store: Store) -> Plan:
-    """The plan with the checksums that the journal has of its models' files, which may be absent here."""
-    checksums = StoreJournal(store, plan.name).model_files()
-    models = [c for c in plan.contestants if checksums and c.method.role == "model"]
-    return plan.updated(*(replace(c, build=_knowing(c.build, checksums)) for c in models)) if models else plan
-
-
-def _knowing(build: Build, checksums: Mapping[str, str]) -> Build:
-    return lambda table: knowing(build(table), checksums)
 
 
 def check_models(plan: Plan) -> None:

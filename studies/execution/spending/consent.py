@@ -1,6 +1,6 @@
 """What a study may do only when it is asked to: start a second store, or send a key where a stranger says."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,15 @@ class Consent(NamedTuple):
     """The variables whose keys a bundle's study may send."""
     named_store: bool = True
     """Whether the user named the store, and so may mean a new one."""
+
+
+def paying_again(cause: str, prices: Mapping[str, object], meanwhile: str) -> InputError:
+    """The refusal that `pay_again` lifts. `prices` are by label."""
+    return InputError(
+        f"{cause}, so these paid runs would be made anew:\n"
+        + "".join(f"  {label}: {price}\n" for label, price in prices.items())
+        + f"  To pay for that, add --pay-again (in Python, pay_again=True). {meanwhile}"
+    )
 
 
 def check_consent(plan: Plan, contestants: Sequence[Contestant], store: Store, consent: Consent) -> None:
@@ -61,8 +70,8 @@ def _check_keys(models: Sequence[Model], consent: Consent) -> None:
 def _journal_keys(plan: Plan, contestant: Contestant) -> Iterator[str]:
     yield from (calls.key for calls in planned_calls(plan, contestant))
     if contestant.calls_model:
-        yield from (setting.journal_key for setting in possible_settings(plan, contestant))
-        yield from (plan.setting(contestant, d, purpose="training").journal_key for d in plan.dimensions)
+        piloted = plan.settings(contestant, "training")
+        yield from (setting.journal_key for setting in (*possible_settings(plan, contestant), *piloted))
 
 
 def _check_store(plan: Plan, keys: set[str], store: Store, consent: Consent) -> None:

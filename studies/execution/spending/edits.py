@@ -1,7 +1,6 @@
 """An edit of a user's objectives outdates all the study's runs. Those that were paid for need consent."""
 
 from ....controllers.own import UsersOwn
-from ....platform.errors import InputError
 from ....tracking.journal import StoreJournal
 from ....tracking.revisions import read_fresh
 from ....tracking.store import Store
@@ -10,6 +9,7 @@ from ...design.plan import Plan
 from ...results.describe import describe
 from ...results.manifest import Entry, Manifest, record_keys, stored_manifest
 from ..agreement import CheckedRevision
+from .consent import paying_again
 from .forecast import Forecast
 from .forerunners import is_like_contestant, is_like_study, stored_manifests
 from .models_used import needs_model
@@ -35,14 +35,11 @@ def check_edit(plan: Plan, store: Store) -> None:
 
     outdated = [c for c in plan.contestants if needs_model(c) and c.label not in renewed and outdating(c)]
     needs = Forecast.of_study(plan, outdated, store).needs
-    if prices := {c: need for c, need in needs.items() if need.calls and need.cost_usd != 0}:
-        name = outdating(next(iter(prices)))[0]
+    if paid := [c for c, need in needs.items() if need.calls and need.cost_usd != 0]:
+        name = outdating(paid[0])[0]
         since = "" if name == plan.name else f" since the study {name!r} ran on them"
-        raise InputError(
-            f"the study's objectives, or their data, have changed{since}, so these paid runs would be made anew:\n"
-            + "".join(f"  {contestant.label}: {need}\n" for contestant, need in prices.items())
-            + "  To pay for that, add --pay-again (in Python, pay_again=True). Undoing the edit keeps the runs."
-        )
+        cause = f"the study's objectives, or their data, have changed{since}"
+        raise paying_again(cause, {c.label: needs[c] for c in paid}, "Undoing the edit keeps the runs.")
 
 
 def _earlier(plan: Plan, now: Manifest, store: Store) -> list[Manifest]:

@@ -106,9 +106,8 @@ def _reply_tokens(llm: Model) -> int:
 
 def estimate_planned(planned: PlannedCalls, journal: StoreJournal) -> Estimate:
     """What a preparation's own calls need beyond the journal."""
-    replies = {(key.case, key.number): reply for key, reply in journal.replies(planned.key).items()}
-    done = Counter(number for case, number in replies if case.repetition in planned.samples)
-    needed = [len(planned.samples) - done[number] for number in range(len(planned.prompts))]
+    replies = {key.number: reply for key, reply in journal.replies(planned.key).items()}
+    needed = [int(number not in replies) for number in range(len(planned.prompts))]
     lengths = [reply.output_tokens for reply in replies.values() if reply.input_tokens]
     measure = _Measure(sum(lengths) / len(lengths), 1.0) if lengths else None
     return _priced(planned.llm.with_limits(), _sizes(planned.prompts), needed, _reply_tokens(planned.llm), measure)

@@ -96,9 +96,7 @@ class Forecast:
 
 def _evidence(plan: Plan, contestant: Contestant) -> list[Setting]:
     """The settings whose replies show how long the contestant's are: its pilot's and its own."""
-    return [
-        plan.setting(contestant, d, purpose=purpose) for d in plan.dimensions for purpose in ("training", "test")
-    ]
+    return [*plan.settings(contestant, "training"), *plan.settings(contestant)]
 
 
 def _with_race(plan: Plan, contestant: Contestant, journal: StoreJournal) -> Estimate:

@@ -6,7 +6,6 @@ from ....controllers.llm.client.client import Client
 from ....controllers.llm.client.errors import NotJournaledError
 from ....controllers.llm.client.pricing import tariff_of
 from ....controllers.llm.controller import Llm, is_outdated
-from ....platform.errors import InputError
 from ....platform.loop import record_batch
 from ....platform.runs import Run, Setting
 from ....tracking.journal import StoreJournal
@@ -15,6 +14,7 @@ from ...design.contestants import Contestant
 from ...design.plan import Plan
 from ...results.manifest import Entry, Manifest, record_keys
 from ..models.lookup import cap_of, llm_of
+from .consent import paying_again
 from .estimate import Estimate, estimate_new_run
 from .forecast import Forecast
 from .forerunners import is_like_contestant, is_like_study, stored_manifests
@@ -28,7 +28,7 @@ def check_upgrade(plan: Plan, store: Store) -> None:
     for contestant in plan.contestants:
         if not isinstance(contestant.method, Llm) or contestant.method.provider == "local":
             continue
-        settings = [plan.setting(contestant, dimension) for dimension in plan.dimensions]
+        settings = plan.settings(contestant)
         earlier = [
             (manifest, entry)
             for manifest in manifests
@@ -42,14 +42,8 @@ def check_upgrade(plan: Plan, store: Store) -> None:
         if paid and _may_cost(settings[0]) and (contestant.awaits_preparation or not _replay(paid, plan, store)):
             prices[contestant.label] = _price(plan, contestant, settings, store)
     if prices:
-        raise InputError(
-            "this version of evosteer has changed its prompts or how it reads replies, so these paid runs would "
-            "be made "
-            "anew:\n"
-            + "".join(f"  {label}: {price}\n" for label, price in prices.items())
-            + "  To pay for that, add --pay-again (in Python, pay_again=True). Until then, `platform study show` "
-            "and `report` have the earlier runs."
-        )
+        cause = "this version of evosteer asks models, or reads their replies, in a new way"
+        raise paying_again(cause, prices, "Until then, `platform study show` and `report` have the earlier runs.")
 
 
 def _paid_runs(manifest: Manifest, entry: Entry, plan: Plan, settings: list[Setting], store: Store) -> list[Run]:

@@ -169,16 +169,18 @@ def test_twenty_kills_change_nothing_repeat_only_calls_in_flight_and_never_pass_
 
 def test_calls_outside_any_run_are_estimated_capped_and_replayed(server):
     llm = Model.from_table({name: value for name, value in server.controller().items() if name != "type"})
-    planned = PlannedCalls(llm, "a-key", [Prompt.of("Write a rule."), Prompt.of("And another.")], samples=(0, 1))
+    planned = PlannedCalls(llm, "a-key", [Prompt.of("Write a rule."), Prompt.of("And another.")])
+    second = planned._replace(key="another")
 
-    def converse(sample, offline=False):
+    def converse(planned, offline=False):
         plan = plan_of(model_study(server.controller(), max_calls=3))
         with open_resources(plan, Store("mlruns"), Workers(1), offline, Progress(quiet=True)) as resources:
-            conversation = resources.models.conversation(llm, planned.key, sample)
+            conversation = resources.models.conversation(llm, planned.key)
             return [conversation.ask(prompt, Decision) for prompt in planned.prompts]
 
-    assert converse(0) == converse(0, offline=True)
-    assert estimate_planned(planned, StoreJournal(Store("mlruns"), "small")).calls == 2
+    assert converse(planned) == converse(planned, offline=True)
     with pytest.raises(CapReachedError):
-        converse(1)
+        converse(second)
+    journal = StoreJournal(Store("mlruns"), "small")
+    assert [estimate_planned(each, journal).calls for each in (planned, second)] == [0, 1]
     assert len(server.requests) == spent().calls == 3
