@@ -22,8 +22,9 @@ def compute(plan: Plan, contestants: Sequence[Contestant], resources: Resources)
     if missing:
         resources.store.set_damaged_files_aside()
     failures: dict[str, EvosteerError] = {}
-    for executor, runs in missing.items():
-        failures |= {labels[key]: error for key, error in executor.record(list(runs.values())).items()}
+    for executor in resources.workers, resources.models:  # a model's failure is raised, so what is free goes first
+        if runs := list(missing[executor].values()):
+            failures |= {labels[key]: error for key, error in executor.record(runs).items()}
     if failures:
         raise EvosteerError("\n".join(f"{label}: {error}" for label, error in failures.items()))
 

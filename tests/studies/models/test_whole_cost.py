@@ -130,3 +130,9 @@ def test_the_terminal_the_report_latex_and_mlflow_show_both_costs(server):
         assert all(word in text for word in ("Running", "Preparation", dollars(racing), dollars(server.bill)))
     metrics = Mlflow().runs("small")["model"].data.metrics
     assert [metrics[name] for name in COSTS] == pytest.approx([server.bill - racing, racing, server.bill])
+
+
+def test_a_rule_that_is_paid_for_is_run_although_another_model_reaches_the_cap(server):
+    tables = written(server, max_calls=3)
+    tables["controllers"] = {"other": server.controller(), **tables["controllers"]}
+    assert run(tables).results.missing == {"other": 1}
