@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Never, Self
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from ..tracking.store import Store
 from .analysis.bills import COSTS, was_prepared_by_calls
 from .analysis.ranking import standings
 from .design.planning import make_plan
+from .design.spec import StudySpec
 from .design.study_file import find_study_file, read_study_file
 from .exchange.bundle_import import import_bundle
 from .exchange.bundles import write_bundle
@@ -43,27 +44,62 @@ if TYPE_CHECKING:
 __all__ = ["CapReachedError", "EvosteerError", "InputError", "Result", "Study", "verify_bundle"]
 
 Patterns = str | Sequence[str]
+Table = Mapping[str, Any]
 _STORE = Path("mlruns")
 
 
 class Study:
-    """A study file's tables as keywords. Where the file would name code, pass the class or function itself.
+    """An algorithm, problems, a budget and the controllers to compare. It is checked when it is made.
 
-    `controllers` may also be a list of types, and a controller's table may be just its type.
+    The keywords are the top-level keys of a study file. Where the file would name code, pass the class or
+    function itself.
 
     Args:
         name: Names the study in the store and in MLflow.
-        folder: What the paths in the tables are relative to.
-        tables: The top-level keys of a study file, such as `budget`, `problems` and `controllers`.
+        budget: Evaluations per run. Give either this or `budget_per_dimension`.
+        problems: A suite or an objective, and the dimensions, such as `{"functions": "1-5", "dimensions": 2}`.
+        controllers: A list of types, or a dict from labels to a type or to a dict with `type` and parameters.
+        algorithm: Its `type`, its parameters and the knobs to `steer` (default: the (1+1)-ES).
+        repetitions: Runs per function, dimension and instance (default: 10).
+        seed: Every run's random numbers derive from it (default: 0).
+        target: A run stops once its error is this small.
+        max_cost_usd: The cap on the cost of all model calls. `max_calls` caps their number.
+        references: Outside optimisers to compare with, given like `controllers`.
+        tuning: The training problems and the settings of F-Race.
+        analysis: The planned contrasts, the margin and display names.
+        folder: What relative paths in the other arguments start from.
 
     Example:
-        >>> study = Study("first", budget=500, problems={"dimensions": [2]}, controllers=["constant", "one-fifth"])
-        >>> study.run().ranking
+        >>> problems = {"functions": "1-3", "dimensions": 2}
+        >>> study = Study("first", budget=200, problems=problems, controllers=["constant", "one-fifth"])
+        >>> study.run().runs_computed
+        60
     """
 
-    def __init__(self, name: str = "study", *, folder: Path | str = ".", **tables: Any) -> None:
+    def __init__(
+        self,
+        name: str = "study",
+        *,
+        budget: int | None = None,
+        budget_per_dimension: int | None = None,
+        problems: Table | None = None,
+        controllers: Table | Sequence[Any] | None = None,
+        algorithm: Table | None = None,
+        repetitions: int | None = None,
+        seed: int | None = None,
+        target: float | None = None,
+        max_cost_usd: float | None = None,
+        max_calls: int | None = None,
+        references: Table | Sequence[Any] | None = None,
+        tuning: Table | None = None,
+        analysis: Table | None = None,
+        folder: Path | str = ".",
+        **misspelt: Never,
+    ) -> None:
+        given = locals()
+        tables = {key: given[key] for key in StudySpec.model_fields if given[key] is not None}
         self._folder, self._source = Path(folder).resolve(), _running_script()
-        self.tables: dict[str, Any] = {"name": name, **_plain(tables)}
+        self.tables: dict[str, Any] = _plain(tables | misspelt)  # the check below suggests the likely key
         for section, key in ("controllers", "type"), ("references", "optimizer"):
             if section in tables:
                 self.tables[section] = _spelled_out(self.tables[section], key)
@@ -71,7 +107,11 @@ class Study:
 
     @classmethod
     def load(cls, study: str | Path, **changes: Any) -> Self:
-        """A study file or a preset. `changes` replace its top-level keys."""
+        """Read a study file or a preset. `changes` replace its top-level keys.
+
+        Example:
+            >>> study = Study.load("quickstart", repetitions=2)
+        """
         path = find_study_file(study)
         tables = read_study_file(path) | changes
         if "folder" in tables:
@@ -83,10 +123,14 @@ class Study:
     def estimate(
         self, store: Path | str = _STORE, only: Patterns = (), fresh: Patterns = (), jobs: int | None = None
     ) -> dict[str, Any]:
-        """The runs, time, disk, calls and dollars still needed, as `--dry-run --json` gives them."""
-        return work_left(make_plan(self.tables, self._folder), as_list(only), Store(store), as_list(fresh), jobs)[
-            0
-        ]
+        """The runs, time, disk, calls and dollars still needed, as `--dry-run --json` gives them.
+
+        Example:
+            >>> Study.load("quickstart").estimate(only="constant")["runs_to_compute"]
+            360
+        """
+        plan = make_plan(self.tables, self._folder)
+        return work_left(plan, as_list(only), Store(store), as_list(fresh), jobs)[0]
 
     def run(
         self,
@@ -112,19 +156,20 @@ class Study:
             jobs: How many processes compute (default: one for each core).
             scheduler: The address of a Dask cluster to compute on.
             only: Labels or patterns of the controllers to run (default: all).
-            offline: Replay model calls from the journal, and send none.
+            offline: Use only stored model replies, and call no model.
             report: Whether to write the HTML report.
             publish: Whether to publish to MLflow.
-            tracking_uri: Another MLflow than the store's (default: `MLFLOW_TRACKING_URI`).
+            tracking_uri: An MLflow server or database in place of the store's own (default: `MLFLOW_TRACKING_URI`).
             replace: Overwrite another study of the same name.
-            fresh: Labels or patterns of the controllers whose runs are to be computed anew.
+            fresh: Labels or patterns of the controllers to tune and run again, despite stored results.
             pay_again: Agree to pay for model runs that an upgrade or an edit of the objectives has outdated.
-            send_key: The variables whose keys a study from a bundle may send to its servers.
+            send_key: The environment variables whose API keys a study from a bundle may send.
             quiet: Show no progress.
 
         Example:
-            >>> result = Study.load("smoke").run(jobs=2, only="one-*")
-            >>> print(result.verdict)
+            >>> result = Study.load("smoke").run(jobs=1, only="one-*", report=False)
+            >>> list(result.ranking.index[result.ranking["ranked"]])
+            ['one-fifth']
         """
         options = Options(
             jobs, scheduler, as_list(only), offline, report, publish, _uri(tracking_uri), replace,
@@ -155,7 +200,10 @@ class Study:
         """Only tune, with the arguments of `run`. Return the winning values for each controller and dimension.
 
         Example:
-            >>> Study.load("step-size").tune(only="one-fifth-tuned")[["dimension", "factor", "initial"]]
+            >>> controllers = {"one-fifth": {"tune": {"factor": [1.2, 1.5, 2]}}}
+            >>> study = Study("tuned", budget=100, problems={"dimensions": 2}, controllers=controllers)
+            >>> list(study.tune().columns)
+            ['controller', 'dimension', 'tuning_runs', 'factor']
         """
         options = Options(
             jobs, scheduler, as_list(only), offline, report, publish, _uri(tracking_uri), replace,
@@ -174,6 +222,11 @@ class Study:
         """A Gymnasium environment over the training problems. An episode is one run.
 
         An observation has the `signals` (default: all), then the knobs. An action holds for `period` evaluations.
+
+        Example:
+            >>> env = Study.load("smoke").environment(signals=["success_rate"], period=50)
+            >>> observation, info = env.reset(seed=0)
+            >>> observation, reward, ended, _, info = env.step([0.5])
         """
         if find_spec("gymnasium") is None:
             raise InputError('an environment needs Gymnasium: pip install "evosteer[gymnasium]"')
@@ -192,9 +245,11 @@ class Study:
 class Result:
     """A study's stored results. Reading them runs none of the study's code.
 
+    `Study.run` returns one, and `Result.load` opens one. The examples use the study from the example of `Study`.
+
     Example:
-        >>> early = Result.load("quickstart").at(200).on(dimensions=5)
-        >>> print(early.verdict)
+        >>> early = Result.load("first").at(100).on(functions=[1, 2])
+        >>> errors = early.runs.groupby("controller")["error"].median()
         >>> early.figures["convergence"].savefig("early.pdf")
     """
 
@@ -205,12 +260,16 @@ class Result:
 
     @classmethod
     def load(cls, name: str, store: Path | str = _STORE) -> Self:
-        """The stored study of this name."""
+        """Open the stored study of this name."""
         return cls(Results.load(Store(store, Progress().say), name))
 
     @classmethod
     def from_bundle(cls, bundle: Path | str, store: Path | str = _STORE, name: str | None = None) -> Self:
-        """Add a bundle to the store, under its own name or this one, and open it."""
+        """Add a bundle to the store, under its own name or this one, and open it.
+
+        Example:
+            >>> theirs = Result.from_bundle(Result.load("first").bundle(), name="copy")
+        """
         return cls.load(import_bundle(bundle, Store(store), name), store)
 
     def only(self, *patterns: str) -> "Result":
@@ -234,7 +293,11 @@ class Result:
         instance: int | None = None,
         repetition: int | None = None,
     ) -> "OneRun":
-        """One run, with its `figure` and its `replies`. By default, the middle result on the first problem."""
+        """One run, with its `figure` and a model's `replies`. By default, the median run on the first problem.
+
+        Example:
+            >>> Result.load("first").inspect("one-fifth", function=3).figure.savefig("run.png")
+        """
         from .outputs.report.one_run import OneRun
 
         case = {"function": function, "dimension": dimension, "instance": instance, "repetition": repetition}
@@ -247,7 +310,11 @@ class Result:
 
     @cached_property
     def verdict(self) -> "Verdict":
-        """Print it for the sentences; `contrasts` is a data frame of the tests."""
+        """Print it for the sentences. Its `winner` is a label or None, and `contrasts` a data frame of the tests.
+
+        Example:
+            >>> tests = Result.load("first").verdict.contrasts[["first", "second", "effect", "outcome"]]
+        """
         from .analysis.verdict import verdict
 
         return verdict(self._results)
@@ -275,30 +342,48 @@ class Result:
         return figures(self._results)
 
     def write_report(self, path: Path | str) -> None:
-        """The report as one HTML page."""
+        """Write the report as one HTML page."""
         write_page(self._results, Path(path), Progress(quiet=True))
 
     def write_paper(self, folder: Path | str, width: float = 7.0, names: Mapping[str, str] | None = None) -> None:
-        """Every figure as PDF, and every table as LaTeX and CSV, for a width in inches and with display names."""
+        """Write every figure as PDF, and every table as LaTeX and CSV. `width` is in inches.
+
+        Example:
+            >>> Result.load("first").write_paper("paper", width=3.33, names={"one-fifth": "1/5 rule"})
+        """
         from .outputs.report.paper import write_paper
 
         write_paper(self._results, Path(folder), width, names)
 
     def export(self, table: str, path: Path | str) -> None:
-        """Write `runs`, `trajectories` or `calls` as CSV or Parquet, or with `ioh`, IOHanalyzer's format."""
+        """Write `runs`, `trajectories` or `calls` as CSV or Parquet, or with `ioh`, IOHanalyzer's format.
+
+        Example:
+            >>> Result.load("first").export("runs", "runs.csv")
+        """
         if table == "ioh":
             export_ioh(self._results, path)
         else:
             write_table(self._results, table, Path(path))
 
     def with_imported(self, path: Path | str, label: str | None = None) -> "Result":
-        """Add results from ioh or COCO to the stored study."""
+        """Add results from ioh or COCO to the stored study, and return it. `label` renames the algorithm.
+
+        Example:
+            >>> Result.load("smoke").only("one-fifth").export("ioh", "logs")
+            >>> both = Result.load("smoke").with_imported("logs", label="earlier")
+        """
         store, name = self._results.store, self._results.manifest.name
         import_results(Path(path), store, name, label=label, say=Progress().say)
         return Result(Results.load(store, name))
 
     def bundle(self, path: Path | str | None = None) -> Path:
-        """Write the whole stored study as one archive."""
+        """Write the whole stored study as one archive, by default NAME.bundle.zip, and return its path.
+
+        Example:
+            >>> verify_bundle(Result.load("first").bundle(), only=["constant"]).matches
+            True
+        """
         return write_bundle(self._results.store, self._results.manifest.name, path)
 
     def publish(self, tracking_uri: str | None = None, *, replace: bool = False) -> None:

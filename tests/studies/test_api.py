@@ -1,6 +1,9 @@
+import doctest
+
 import numpy as np
 import pytest
 
+from evosteer.studies import api
 from evosteer.studies.api import InputError, Result, Study, verify_bundle
 
 PROBLEMS = {"functions": range(1, 4), "dimensions": np.array([2])}
@@ -16,6 +19,15 @@ def test_from_a_definition_to_frames_a_bundle_and_its_check():
     assert set(Result.load("mine").only("decay").at(50).runs["evaluations"]) == {50}
     assert verify_bundle(result.bundle(), jobs=1).matches
     assert Result.from_bundle("mine.bundle.zip", "other").runs.equals(result.runs)
+
+
+@pytest.mark.slow
+def test_the_examples_in_the_docstrings_run():
+    examples = sorted(doctest.DocTestFinder().find(api), key=lambda example: example.lineno or 0)
+    runner = doctest.DocTestRunner()
+    for example in examples:
+        runner.run(example)
+    assert runner.failures == 0 and runner.tries >= 20
 
 
 def test_tune_returns_the_winners():
