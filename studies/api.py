@@ -159,7 +159,7 @@ class Study:
             offline: Use only stored model replies, and call no model.
             report: Whether to write the HTML report.
             publish: Whether to publish to MLflow.
-            tracking_uri: An MLflow server or database in place of the store's own (default: `MLFLOW_TRACKING_URI`).
+            tracking_uri: Another MLflow server or database to use (default: `MLFLOW_TRACKING_URI`).
             replace: Overwrite another study of the same name.
             fresh: Labels or patterns of the controllers to tune and run again, despite stored results.
             pay_again: Agree to pay for model runs that an upgrade or an edit of the objectives has outdated.

@@ -98,7 +98,7 @@ class UserCode:
         definition = getattr(sources.import_entry(), self.name.rpartition(":")[2].strip())
         if sources.package not in _FOUND_ALIKE and digest(self._read(definition).numbers) != self._numbers:
             raise EvosteerError(
-                f"{self.name} holds other numbers in a worker than when the study began.\n"
+                f"{self.name} has changed since the study began, or loads different values in a worker.\n"
                 "  If its data was edited, run the study again. If its file draws random numbers, seed them."
             )
         _FOUND_ALIKE.add(sources.package)

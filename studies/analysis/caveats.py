@@ -40,7 +40,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
             f"{manifest.runs_per_entry:,} runs that every ranked controller has completed."
         )
     if absent := [label for label in comparison.absent if comparison.kinds[label] != "imported"]:
-        yield f"The study is unfinished: left out for having no runs yet: {listed(absent, math.inf)}."
+        yield f"The study is unfinished. These have no runs yet, and are left out: {listed(absent, math.inf)}."
     if apart := [label for label in comparison.absent if comparison.kinds[label] == "imported"]:
         yield f"Imported, but with no problem in common with this study: {listed(apart)}."
     if comparison.fell_back:

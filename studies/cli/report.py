@@ -38,7 +38,8 @@ def report(
         Path | None, Option(metavar="DIR", help="Also write every figure as PDF and every table as LaTeX and CSV.")
     ] = None,
     width: Annotated[
-        float | None, Option(metavar="INCHES", help="For --paper: 3.33 fits a column (default: 7, a page).")
+        float | None,
+        Option(metavar="INCHES", help="The width of --paper's files: 3.33 fits a column (default: 7, a page)."),
     ] = None,
     names: Annotated[
         list[str] | None,
@@ -46,7 +47,7 @@ def report(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Build a stored study's HTML report, and print its verdict and ranking."""
+    """Write a stored study's HTML report, or files for a paper."""
     from ...platform.digests import digest
     from ..outputs.report.writing import report_path, write_page
     from ..progress import Progress
@@ -85,15 +86,17 @@ def report(
 
 def inspect(
     name: Name,
-    controller: Annotated[str, Argument(metavar="CONTROLLER", help="Its label.")],
+    controller: Annotated[str, Argument(metavar="CONTROLLER", help="The controller's label.")],
     store: StoreFolder = DEFAULT_STORE,
     function: Annotated[int | None, Option(metavar="N", help="Default: the first.")] = None,
     dimension: Annotated[int | None, Option(metavar="N", help="Default: the first.")] = None,
     instance: Annotated[int | None, Option(metavar="N", help="Default: the first.")] = None,
-    repetition: Annotated[int | None, Option(metavar="N", help="From 0. Default: the middle result.")] = None,
+    repetition: Annotated[
+        int | None, Option(metavar="N", help="Counted from 0. Default: the run with the median result.")
+    ] = None,
     out: Out = None,
 ) -> None:
-    """Look at one run: its error, its knobs, and a model's replies beside its decisions."""
+    """Show one run: its error, its knobs and any model's replies."""
     from ...platform.digests import digest
     from ..outputs.report.one_run import OneRun
     from ..outputs.report.writing import report_path, write_run_page

@@ -232,7 +232,7 @@ def test_a_probe_reaches_no_server():
 @pytest.mark.slow
 @pytest.mark.parametrize("cost", ["x @ x + OFFSET", "x @ x + OFFSET * (x[0] > 4.99)"])
 def test_workers_with_another_problem_refuse(cost):
-    with pytest.raises(InputError, match=r"mine\.py:f holds other numbers in a worker"):
+    with pytest.raises(InputError, match=r"mine\.py:f has changed since the study began"):
         run(own(f"OFFSET = np.random.uniform(1, 1000)\ndef f(x): return {cost}"), jobs=2)
     assert not list(Path("mlruns").glob("records/*/*.parquet"))
 

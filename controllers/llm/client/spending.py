@@ -60,7 +60,7 @@ class Cap:
         if not tariff.known and llm.api_key_env and self._max_calls is None:
             return (
                 f"{llm.model} takes a key and may be paid for, but its price is unknown, so max_cost_usd cannot "
-                "bind it: give the controller a price, or put max_calls = … at the top of the study."
+                "limit it: give the controller a price, or put max_calls = … at the top of the study."
             )
         return None
 
@@ -129,6 +129,6 @@ class Cap:
                 f"and the next call could cost {dollars(usd)}. {_KEPT.format('max_cost_usd')}"
             )
         if self._max_calls is not None and spent.calls + len(self._in_flight) >= self._max_calls:
-            made = f"{spent.calls:,} calls are made, and max_calls = {self._max_calls}"
+            made = f"{spent.calls:,} calls have been made, and max_calls = {self._max_calls}"
             return f"the cap is reached: {made}. {_KEPT.format('max_calls')}"
         return None

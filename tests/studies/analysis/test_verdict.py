@@ -222,7 +222,7 @@ def test_an_unfinished_study_ranks_what_all_have_completed():
     assert table["runs"].to_dict() == {"constant": 4, "one-fifth": 2}
     assert table.at["constant", "mean_log_error"] == second[second["controller"] == "constant"]["log_error"].mean()
     assert "ranked on the 2 of 4 runs" in str(verdict(results))
-    assert "no runs yet: decay" in str(verdict(results))
+    assert "are left out: decay" in str(verdict(results))
 
     disjoint = with_some_runs(results, "constant", lambda case: case.function == 1)
     assert "nothing to rank" in str(verdict(disjoint))
