@@ -34,7 +34,6 @@ class Comparison:
         """Controllers most of whose calls gave no decision, so that no model steered them."""
         apart = {*self.imported, *self.fell_back}
         self.ranked = [label for label in started if label not in apart]
-        self.rivals = [label for label in self.ranked if self.kinds[label] != "oracle"]
 
         runs = results.runs.loc[results.runs["controller"].isin(self.ranked)]
         shared = runs.groupby(CASE)["score"].transform("size") == len(self.ranked)
@@ -70,14 +69,35 @@ class Comparison:
         """The ranked controllers, best first."""
         return list(map(str, self.ranks.mean().sort_values(kind="stable").index))
 
+    @cached_property
+    def rivals(self) -> list[str]:
+        """The ranked controllers that are no yardsticks, best first."""
+        return [label for label in self.order if self.kinds[label] != "oracle"]
+
+    def of_kind(self, kind: str) -> list[str]:
+        """Of the ranked controllers, best first."""
+        return [label for label in self.order if self.kinds[label] == kind]
+
     @property
     def leader(self) -> str | None:
         """The rival with the best mean rank."""
-        return next((label for label in self.order if label in self.rivals and len(self.cases)), None)
+        return self.rivals[0] if self.rivals and len(self.cases) else None
+
+    @property
+    def foremost(self) -> str:
+        """The leader, or the best yardstick in a study that has nothing else."""
+        return self.leader or self.order[0]
 
     @cached_property
     def functions(self) -> list[int]:
         return sorted(self.runs["function"].unique().tolist())
+
+    @cached_property
+    def classes(self) -> dict[str, list[int]]:
+        """The functions by class. A suite that states none has a single class."""
+        stated = self.manifest.problems.classes or {"all functions": self.functions}
+        classes = {name: [f for f in self.functions if f in members] for name, members in stated.items()}
+        return {name: functions for name, functions in classes.items() if functions}
 
     @cached_property
     def dimensions(self) -> list[int]:
@@ -86,3 +106,12 @@ class Comparison:
     @cached_property
     def solved_share(self) -> float:
         return float(self.runs["hit"].notna().to_numpy().mean()) if len(self.runs) else 0.0
+
+    @property
+    def mostly_solved(self) -> bool:
+        """Then time tells controllers apart better than the final error does."""
+        return self.solved_share >= 0.5
+
+    def evaluations_needed(self) -> pd.DataFrame:
+        """Like `by_case`. A run that was not solved stands at its budget."""
+        return self.by_case("hit").fillna(self.by_case("budget"))

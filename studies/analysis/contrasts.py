@@ -43,21 +43,16 @@ def planned_pairs(comparison: Comparison) -> list[Pair]:
     if asked is not None:
         pairs = [(best if a == BEST_CLASSICAL else a, best if b == BEST_CLASSICAL else b) for a, b in asked]
         return _new([(a, b) for a, b in pairs if a in comparison.ranked and b in comparison.ranked and a and b])
-    rivals = [label for label in comparison.order if label in comparison.rivals]
-    return _against_baselines(comparison) or list(
-        combinations(rivals, 2) if len(rivals) <= _MOST_FOR_ALL_PAIRS else ()
-    )
+    if (pairs := _against_baselines(comparison)) or len(comparison.rivals) > _MOST_FOR_ALL_PAIRS:
+        return pairs
+    return list(combinations(comparison.rivals, 2))
 
 
 def _against_baselines(comparison: Comparison) -> list[Pair]:
     """Without a choice made in training, choosing a baseline by these runs would bias the test. So take all."""
     best = comparison.manifest.best_classical
-    baselines = [best] if best and best in comparison.ranked else of_kind(comparison, "classical")
-    return list(product(of_kind(comparison, "model"), baselines))
-
-
-def of_kind(comparison: Comparison, kind: str) -> list[str]:
-    return [label for label in comparison.order if comparison.kinds[label] == kind]
+    baselines = [best] if best and best in comparison.ranked else comparison.of_kind("classical")
+    return list(product(comparison.of_kind("model"), baselines))
 
 
 def controls_of(comparison: Comparison, model: str) -> list[str]:
@@ -82,16 +77,16 @@ def run_contrasts(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
     Holm's correction runs within each `role`: once among the overall tests, and once among those by dimension.
     It widens the intervals as much as it raises the p-values. `won` and `gap` only describe the pair.
     """
-    models, leader = of_kind(comparison, "model"), comparison.leader
-    yardsticks = [(oracle, leader) for oracle in of_kind(comparison, "oracle") if leader]
+    models, leader = comparison.of_kind("model"), comparison.leader
+    yardsticks = [(oracle, leader) for oracle in comparison.of_kind("oracle") if leader]
     families: dict[str, Iterable[Pair]] = {
         "planned": planned_pairs(comparison),
         "baseline": _against_baselines(comparison),
         "control": [(model, control) for model in models for control in controls_of(comparison, model)],
-        "reference": product(models, of_kind(comparison, "reference")),
+        "reference": product(models, comparison.of_kind("reference")),
         "bound": [pair for pair in yardsticks if comparison.manifest.entry(pair[0]).type != LOOKAHEAD],
         "yardstick": yardsticks,
-        "leader": [(leader, label) for label in comparison.order if leader and label in comparison.rivals],
+        "leader": [(leader, label) for label in comparison.rivals if leader],
     }
     scopes = [[None], comparison.dimensions] if len(comparison.dimensions) > 1 else [[None]]
     rows, tested = [], []

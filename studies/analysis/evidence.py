@@ -112,8 +112,8 @@ def _losses(comparison: Comparison) -> tuple[Scale, float, pd.DataFrame]:
     if log_error.isna().to_numpy().any():
         return "wins", 0.0, pd.DataFrame()
     floor, budget = math.log10(curve_floor(manifest)), comparison.by_case("budget")
-    left, spent = log_error.clip(lower=floor) - floor, comparison.by_case("hit").fillna(budget)
-    if comparison.solved_share >= 0.5:
+    left, spent = log_error.clip(lower=floor) - floor, comparison.evaluations_needed()
+    if comparison.mostly_solved:
         per_decade = ERROR_DECADES_PER_EFFORT_DECADE
         return "evaluations", manifest.analysis.margin / per_decade, left / per_decade + np.log10(spent)
     return "error", manifest.analysis.margin, left if manifest.target is None else left + spent / budget

@@ -39,8 +39,10 @@ def _levels(
     for entry in members:
         others = {name: level for name, level in entry.factors.items() if name != factor}
         labels[str(entry.factors[factor])][str(others)] = entry.label
+    if len(labels) < 2:
+        return
     first, mean_ranks = next(iter(labels)), comparison.ranks.mean()
-    for level, at_level in labels.items() if len(labels) > 1 else ():
+    for level, at_level in labels.items():
         pairs = [(label, labels[first][others]) for others, label in at_level.items() if others in labels[first]]
         effect = (np.nan, np.nan, np.nan)
         if pairs and level != first:
@@ -49,17 +51,19 @@ def _levels(
         yield level, first, len(pairs), mean_ranks[list(at_level.values())].mean(), *effect
 
 
+def name_without(entry: Entry, factor: str) -> str:
+    """What the controllers that differ from this one only in the factor are called together."""
+    others = ", ".join(f"{name}={level}" for name, level in entry.factors.items() if name != factor)
+    return f"{entry.family} ({others})" if others else entry.family
+
+
 def transform_groups(comparison: Comparison) -> dict[str, dict[str, str]]:
     """The controllers that differ only in `transform`: by a name for the group, each transform's label."""
     entries = [entry for entry in comparison.manifest.entries if entry.label in comparison.ranked]
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for entry in filter(_transform, entries):
         plain = next((other for other in entries if not _transform(other) and _alike(other, entry)), None)
-        if "transform" in entry.factors:
-            others = ", ".join(f"{name}={level}" for name, level in entry.factors.items() if name != "transform")
-            name = f"{entry.family} ({others})" if others else entry.family
-        else:
-            name = (plain or entry).label
+        name = name_without(entry, "transform") if "transform" in entry.factors else (plain or entry).label
         groups[name] |= ({"none": plain.label} if plain else {}) | {_transform(entry): entry.label}
     return {name: group for name, group in groups.items() if len(group) > 1}
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from ...platform.calls import dollars
 from ..stats.significance import can_succeed
 from .bills import bills
-from .contrasts import controls_of, from_side_of, of_kind
+from .contrasts import controls_of, from_side_of
 from .gap_closed import gap_sentences
 from .imported import beside_imported
 from .price import Worth
@@ -59,7 +59,7 @@ def _by_dimension(tested: Tested) -> Iterator[str]:
 
 
 def _controls(tested: Tested) -> Iterator[str]:
-    models, references = tested.models, of_kind(tested.comparison, "reference")
+    models, references = tested.models, tested.comparison.of_kind("reference")
     controls = {model: tested.against(model, controls_of(tested.comparison, model)) for model in models}
     if len(models) <= 2:
         for model in models:
@@ -108,13 +108,13 @@ def _price(worth: Worth) -> str:
 
 
 def _yardsticks(tested: Tested) -> Iterator[str]:
-    for test in tested.against(tested.comparison.leader, of_kind(tested.comparison, "oracle")):
+    for test in tested.against(tested.comparison.leader, tested.comparison.of_kind("oracle")):
         yield f"{test.second} is a yardstick, not a rival. {claim(test)}."
 
 
 def _imported(tested: Tested) -> Iterator[str]:
     comparison = tested.comparison
-    leader = comparison.leader or comparison.order[0]
+    leader = comparison.foremost
     for label in comparison.imported[:_MOST_SPELT_OUT]:
         table = beside_imported(comparison, label)
         if table.empty:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..stats.significance import ALPHA
-from .contrasts import LOOKAHEAD, of_kind
+from .contrasts import LOOKAHEAD
 from .tables import Table, as_number, table_of
 from .tested import Tested
 from .wording import listed, number, ratio
@@ -23,11 +23,10 @@ def gap_closed(tested: Tested) -> pd.DataFrame:
     """
     comparison, evidence, baseline, rows = tested.comparison, tested.evidence, tested.baseline or "", []
     scopes = [None, *comparison.dimensions] if len(comparison.dimensions) > 1 else [None]
-    rivals = [label for label in comparison.order if label in comparison.rivals]
     for yardstick in _yardsticks(tested):
         for dimension in scopes:
             gap = evidence.gap(yardstick, baseline, dimension)
-            for label in rivals:
+            for label in comparison.rivals:
                 closed = evidence.gap(label, baseline, dimension) / gap if gap > _LEAST_GAP else math.nan
                 rows.append((yardstick, baseline, label, dimension, gap, closed))
     columns = ["yardstick", "baseline", "controller", "dimension", "gap", "closed"]
@@ -64,7 +63,7 @@ def gap_tables(tested: Tested) -> Iterator[Table]:
 
 
 def _yardsticks(tested: Tested) -> list[str]:
-    return of_kind(tested.comparison, "oracle") if tested.baseline and len(tested.comparison.cases) else []
+    return tested.comparison.of_kind("oracle") if tested.baseline and len(tested.comparison.cases) else []
 
 
 def _room(tested: Tested, yardstick: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..results.races import found_rules
 from ..stats.student import Mean
-from .contrasts import of_kind
+from .factors import name_without
 from .tested import Tested
 from .wording import listed
 
@@ -48,9 +48,7 @@ def sample_findings(tested: Tested) -> Iterator[str]:
     """A sentence for each set of rules that differ only in `sample`, and a warning for a model's lone rule."""
     comparison, groups = tested.comparison, defaultdict[str, list[str]](list)
     for label in filter(comparison.ranked.__contains__, found_rules(comparison.manifest)):
-        entry = comparison.manifest.entry(label)
-        others = ", ".join(f"{name}={level}" for name, level in entry.factors.items() if name != "sample")
-        groups[f"{entry.family} ({others})" if others else entry.family].append(label)
+        groups[name_without(comparison.manifest.entry(label), "sample")].append(label)
     lone = [labels[0] for labels in groups.values() if len(labels) == 1 and labels[0] in tested.models]
     if lone:
         yield (
@@ -58,6 +56,6 @@ def sample_findings(tested: Tested) -> Iterator[str]:
             "another attempt; `vary = { sample = [1, 2, 3] }` writes several."
         )
     for name, labels in groups.items():
-        rivals = [rival for rival in (tested.baseline, *of_kind(comparison, "classical")) if rival not in labels]
+        rivals = [rival for rival in (tested.baseline, *comparison.of_kind("classical")) if rival not in labels]
         if len(labels) > 1 and rivals and (rival := rivals[0]):
             yield str(Sampled(name, rival, [tested.evidence.won(label, rival) for label in labels]))

@@ -1,5 +1,6 @@
 """Tables that the terminal, the report, LaTeX and CSV all show."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
@@ -40,9 +41,15 @@ class Table:
     def headings(self) -> list[str]:
         return list(self.values.columns)
 
-    def rows(self) -> list[list[str]]:
-        shown = [list(map(self.formats.get(heading, str), self.values[heading])) for heading in self.headings]
+    def rows(self, minus: str = "-") -> list[list[str]]:
+        """`minus` begins a negative number."""
+        shown = [self._cells(heading, minus) for heading in self.headings]
         return [list(row) for row in zip(*shown, strict=True)]
+
+    def _cells(self, heading: str, minus: str) -> list[str]:
+        if heading not in self.formats:
+            return list(map(str, self.values[heading]))
+        return [re.sub("^-", minus, self.formats[heading](value)) for value in self.values[heading]]
 
 
 def as_number(form: str = ",.0f") -> Format:
@@ -66,7 +73,7 @@ def ranking_table(comparison: Comparison) -> Table:
     if table["mean_log_error"].notna().to_numpy().any():
         if comparison.solved_share < 1:
             columns["Mean log error"] = table["mean_log_error"], as_number(".2f")
-        if manifest.target is not None or comparison.solved_share >= 0.5:
+        if manifest.target is not None or comparison.mostly_solved:
             columns["Solved"] = table["solved"], as_number(".0%")
             columns["Expected evaluations"] = table["ert"], as_number()
         in_generations = manifest.arena.generation_size != 1

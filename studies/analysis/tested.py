@@ -5,7 +5,7 @@ from typing import Any
 
 from ..stats.significance import FEWEST_UNITS
 from .comparison import Comparison
-from .contrasts import from_side_of, of_kind, planned_pairs, run_contrasts
+from .contrasts import from_side_of, planned_pairs, run_contrasts
 from .evidence import Evidence
 from .price import Worth, worth_against
 from .wording import in_points, listed
@@ -27,7 +27,7 @@ class Tested:
         self.overall = self.contrasts.loc[self.contrasts["dimension"].isna()]
         self.planned = self.overall.loc[self.overall["role"] == "planned"]
         self._rows = list(self.overall.itertuples())
-        self.models = of_kind(comparison, "model")
+        self.models = comparison.of_kind("model")
         self.has_enough_data = self.evidence.units >= FEWEST_UNITS
 
     @cached_property
@@ -39,7 +39,7 @@ class Tested:
     @cached_property
     def baseline(self) -> str | None:
         """The controller that models are priced against: best-classical, or else the best one in these runs."""
-        best, classical = self.comparison.manifest.best_classical, of_kind(self.comparison, "classical")
+        best, classical = self.comparison.manifest.best_classical, self.comparison.of_kind("classical")
         return best if best in classical else next(iter(classical), None)
 
     @cached_property
@@ -52,8 +52,7 @@ class Tested:
     @cached_property
     def against_rivals(self) -> list[Any]:
         """The leader's contrasts, with the nearest rival first."""
-        comparison = self.comparison
-        return self.against(comparison.leader, [label for label in comparison.order if label in comparison.rivals])
+        return self.against(self.comparison.leader, self.comparison.rivals)
 
     def against(self, label: str | None, others: list[str]) -> list[Any]:
         """The overall contrasts from one controller's side, in the order of `others`."""

@@ -36,7 +36,7 @@ class Verdict(Tested):
         if not len(comparison.cases):
             return ["There is nothing to rank yet: no run was completed by every controller that can be ranked."]
         if not self.against_rivals:
-            return [f"{comparison.leader or comparison.order[0]} has no rival here, so there is no verdict."]
+            return [f"{comparison.foremost} has no rival here, so there is no verdict."]
         return [self._who_leads(), self._by_how_much(), *self._question(), *self._what_to_do()]
 
     @cached_property

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from typing import Any
 
@@ -34,6 +34,29 @@ def number(value: float, form: str = ",.0f") -> str:
 def plain(value: float) -> str:
     """Such as 0.5 or 1e-8."""
     return f"{value:g}".replace("e-0", "e-")
+
+
+def assignments(parameters: Mapping[str, Any]) -> str:
+    """Such as "C = 0.5, arms = [1, 2]"."""
+    return ", ".join(f"{name} = {as_setting(value)}" for name, value in parameters.items())
+
+
+def as_setting(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{{{assignments(value)}}}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(as_setting, value))}]"
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def abridged(text: str, longest: int) -> str:
+    """A prompt or a reply, without its middle if it is long."""
+    half = longest // 2
+    if len(text) <= longest + 100:
+        return text
+    return f"{text[:half]}\n[… {len(text) - 2 * half:,} more characters …]\n{text[-half:]}"
 
 
 def p_value(p: float) -> str:

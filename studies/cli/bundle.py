@@ -27,23 +27,15 @@ def bundle(
 
     It holds the study's prompts, code, tuned values, model calls, results and software versions.
     """
-    from ...controllers.catalogue import CONTROLLERS
-    from ...platform.algorithms.catalogue import ALGORITHMS
     from ...platform.text import printable
     from ..analysis.wording import listed
-    from ..exchange.bundles import write_bundle
-    from ..results.sources import StudySource, source_path
+    from ..exchange.bundles import complete_source, needs_run_code, write_bundle
 
     results = load_results(name, store)
     path = write_bundle(results.store, results.manifest.name, out, include or (), lambda s: print(printable(s)))
     print(f"Wrote {path} ({path.stat().st_size / 1e6:,.2f} MB). Try it with `platform study verify {path}`.")
-    if (
-        any(entry.type not in CONTROLLERS for entry in results.manifest.entries if entry.kind != "imported")
-        or results.manifest.problems.own
-        or results.manifest.algorithm["type"] not in ALGORITHMS
-    ):
-        print("Your own code needs --run-code there.")
-        source = StudySource.model_validate_json(source_path(results.store, results.manifest.name).read_bytes())
+    if needs_run_code(source := complete_source(results)):
+        print("Your own code or prompts need --run-code there.")
         for what, names in (
             ("It holds the data", source.data),
             ("Add --include to also pack the data", source.left_out),

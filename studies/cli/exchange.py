@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ...platform.errors import InputError
-from .options import DEFAULT_STORE, Name, Only, StoreFolder, load_results
+from .options import DEFAULT_STORE, Name, Only, StoreFolder, load_results, open_store
 
 
 def export(
@@ -64,7 +64,6 @@ def import_(
 
     Results are added to the study that --into names. A bundle becomes a stored study. No imported code is run.
     """
-    from ...tracking.store import Store
     from ..analysis.wording import counted
     from ..exchange.bundle_import import import_bundle
     from ..exchange.bundles import is_bundle
@@ -76,7 +75,7 @@ def import_(
     if path and is_bundle(path):
         if label or only:
             raise InputError("a bundle is imported whole, without --label or --only")
-        name = import_bundle(path, Store(store, Progress().say), into)
+        name = import_bundle(path, open_store(store), into)
         return print(
             f"The bundle is now the study {name!r}. Its numbers are as given: `study verify` checks them."
         )

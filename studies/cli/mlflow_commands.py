@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from ...platform.errors import EvosteerError, InputError
-from .options import DEFAULT_STORE, Name, Replace, StoreFolder, TrackingUri, load_results
+from .options import DEFAULT_STORE, Name, Replace, StoreFolder, TrackingUri, load_results, open_store
 
 if TYPE_CHECKING:
     from ...tracking.store import Store
@@ -28,11 +28,9 @@ def ui(
     """Open MLflow on a study. It is served on this machine only, until Ctrl-C."""
     from ...tracking.mlflow.destinations import own_database
     from ...tracking.mlflow.ui import HOST, listen, serve
-    from ...tracking.store import Store
     from ..progress import Progress
 
-    progress = Progress()
-    records = Store(store, progress.say)
+    progress, records = Progress(), open_store(store)
     if not records.study_names():
         raise InputError(
             f"{records.root} holds no study; start with `platform study run quickstart`, or give --store"

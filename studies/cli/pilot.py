@@ -1,7 +1,6 @@
 """`--pilot`: what a few runs of each model show."""
 
 import sys
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import redirect_stdout
@@ -10,11 +9,13 @@ from typing import Any
 from ...platform.calls import STATUSES, Call, dollars
 from ...platform.text import on_one_line
 from ...tracking.store import Store
+from ..analysis.wording import abridged
 from ..design.contestants import Contestant
 from ..design.plan import Plan
 from ..execution.pilot import pilot
 from ..execution.spending.consent import Consent
 from ..progress import Progress
+from ..tuning.summary import Bill
 from .options import print_json
 
 _SAMPLES = 3
@@ -44,7 +45,7 @@ def run_pilot(
 
 def _findings(label: str, runs: Sequence[Sequence[Call]]) -> dict[str, Any]:
     calls = [call for run in runs for call in run]
-    statuses, costs = Counter(call.status for call in calls), [call.cost_usd for call in calls]
+    statuses, bill = Counter(call.status for call in calls), Bill.of(calls)
     # One sample of each status that occurred, failures first, and then some from across the runs.
     by_status = [next(call for call in calls if call.status == s) for s in reversed(STATUSES) if statuses[s]]
     samples = {call.reply: call for call in by_status}
@@ -57,8 +58,8 @@ def _findings(label: str, runs: Sequence[Sequence[Call]]) -> dict[str, Any]:
         "calls": len(calls),
         "fallbacks": sum(call.fell_back for call in calls),
         "statuses": {status: statuses[status] for status in STATUSES},
-        "cost_usd": None if None in costs else sum(filter(None, costs)),
-        "mean_output_tokens": sum(call.output_tokens for call in calls) / len(calls) if calls else None,
+        "cost_usd": bill.cost_usd,
+        "mean_output_tokens": bill.output_tokens / len(calls) if calls else None,
         "prompt": calls[0].messages if calls else [],
         "samples": [{"reply": c.reply, "status": c.status, "decision": c.decision} for c in samples.values()],
     }
@@ -84,6 +85,4 @@ def _describe(found: dict[str, Any]) -> str:
 
 def _quoted(text: str) -> str:
     """Indented, without its middle if it is long, and without characters that a terminal would obey."""
-    if len(text) > _SHOWN_CHARACTERS + 20:
-        text = f"{text[: _SHOWN_CHARACTERS * 2 // 3]} […] {text[-_SHOWN_CHARACTERS // 3 :]}"
-    return textwrap.indent("\n".join(map(on_one_line, text.split("\n"))), "    | ", lambda line: True)
+    return "\n".join(f"    | {on_one_line(line)}" for line in abridged(text, _SHOWN_CHARACTERS).split("\n"))

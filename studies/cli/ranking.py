@@ -12,18 +12,15 @@ from ..analysis import tables
 from ..analysis.ranking import standings
 from ..results.results import Results
 from .best_points import best_point_lines
+from .tables import plain_console
 
 _WIDEST_SENTENCE = 110
-_WIDTH_WITHOUT_TERMINAL = 10_000  # so that a file or a pipe gets whole lines
 
 
 def print_results(results: Results) -> None:
     from ..analysis.verdict import verdict
 
-    console = Console(markup=False, highlight=False, emoji=False)
-    if not console.is_terminal:
-        console.width = _WIDTH_WITHOUT_TERMINAL
-    found = verdict(results)
+    console, found = plain_console(), verdict(results)
     width = min(console.width, _WIDEST_SENTENCE) if console.is_terminal else None
     for place, sentence in enumerate(found.sentences):
         console.print(sentence, style=None if place else "bold", width=width)

@@ -16,15 +16,12 @@ def init(
     preset: Annotated[str | None, Option("--preset", "--from", help="Start from a copy of this preset.")] = None,
 ) -> None:
     """Write a study file to start from."""
-    from ..design.spec import usable_name
+    from ..design.spec import checked_name
 
     if preset is not None and preset not in preset_names():
         raise InputError(unknown_name("preset", preset, preset_names()))
     path = Path(name if name.lower().endswith(".toml") else f"{name}.toml")
-    try:
-        usable_name(path.stem)
-    except ValueError as error:
-        raise InputError(str(error)) from None
+    checked_name(path.stem)
     if path.exists():
         raise InputError(f"{path} exists already; choose another name")
     path.parent.mkdir(parents=True, exist_ok=True)

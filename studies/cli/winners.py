@@ -9,7 +9,7 @@ import tomli_w
 from ...platform.parameters import overlaid
 from ..design.contestants import Contestant
 from ..design.plan import Plan
-from ..tuning.summary import Race, Tuned
+from ..tuning.summary import Tuned
 
 
 def winners_json(plan: Plan, contestants: Sequence[Contestant]) -> list[dict[str, Any]]:
@@ -17,7 +17,7 @@ def winners_json(plan: Plan, contestants: Sequence[Contestant]) -> list[dict[str
     return [
         {
             "name": contestant.label,
-            "best": {_place(r): r.best for r in tuned.races}
+            "best": {tuned.place_of(r): r.best for r in tuned.races}
             if tuned.races[1:]
             else tuned.best[plan.dimensions[0]],
             "candidates": tuned.candidates,
@@ -42,7 +42,7 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
         fixed = {"type": contestant.family} if section == "controllers" else {}
         fixed |= {key: value for key, value in tables[contestant.family].items() if key not in ("tune", "vary")}
         for race in tuned.races:
-            label = f"{contestant.label} ({_place(race)})" if tuned.races[1:] else contestant.label
+            label = f"{contestant.label} ({place})" if (place := tuned.place_of(race)) else contestant.label
             print(f"# {label}: the best of {len(race.candidates):,} candidates; {race.survivors:,} survived.")
             print(f"# {race.runs:,} runs on {race.blocks:,} blocks; the race stopped because {race.reason}.")
             if race.bill:
@@ -59,7 +59,3 @@ def print_winners(plan: Plan, contestants: Sequence[Contestant]) -> None:
 
 def _tuned(contestants: Sequence[Contestant]) -> Iterator[tuple[Contestant, Tuned]]:
     return ((contestant, contestant.tuned) for contestant in contestants if contestant.tuned)
-
-
-def _place(race: Race) -> str:
-    return f"{race.dimensions[0]}-D"

@@ -102,7 +102,7 @@ def _expand(section: str, label: str, table: dict[str, Any], folder: StudyFolder
     """One contestant for each combination of the levels in `vary`."""
     tune, vary = _by_dotted_name(table.pop("tune", None)), _by_dotted_name(table.pop("vary", {}))
     _check_vary(vary, tune)
-    names = {factor: level_names(factor, levels) for factor, levels in vary.items()}
+    names = {factor: _level_names(factor, levels) for factor, levels in vary.items()}
     builders: dict[int, Build] = {}  # a user's file is loaded once
     for combination in itertools.product(*(range(len(levels)) for levels in vary.values())):
         chosen = dict(zip(vary, combination, strict=True))
@@ -152,7 +152,7 @@ def _builder(kind: BuiltInType | OwnType, tune: Any) -> Build:
     return lambda table: kind.build({**stand_ins, **table})
 
 
-def level_names(factor: str, levels: list[Any]) -> list[str]:
+def _level_names(factor: str, levels: list[Any]) -> list[str]:
     """Short names for a factor's levels: text stands alone, without its provider or folder if that is clear."""
     full = [
         level if isinstance(level, str) else f"{factor.removeprefix('value.')}={_plain(level)}" for level in levels

@@ -90,8 +90,7 @@ def plan_selection(plan: Plan, contestants: Iterable[Contestant]) -> tuple[RaceP
 def most_race_runs(plan: Plan, candidates: int) -> tuple[int, int]:
     """The most runs of a selection between so many candidates, and of a race over ranges."""
     rules = _rules(plan, Training.of(plan, plan.dimensions), quick=True, share_batches=True)
-    cap = plan.spec.tuning.max_runs
-    return min(cap or limits.RUNS, candidates * rules.max_blocks), cap or max(MAX_RUNS, 20 * rules.first_test)
+    return min(plan.spec.tuning.max_runs or limits.RUNS, candidates * rules.max_blocks), rules.max_runs
 
 
 def check_on_training(plan: Plan, controller: Method, training: Training) -> None:
@@ -132,7 +131,6 @@ def plan_race(plan: Plan, contestant: Contestant, dimensions: tuple[int, ...], l
         rules = dataclasses.replace(rules, max_runs=min(cap or whole, whole))
         limits.check_limit(rules.max_runs, limits.RUNS, "runs in a race")
         return RacePlan(label, space, training, rules, setting, known, quick)
-    rules = dataclasses.replace(rules, max_runs=cap or max(MAX_RUNS, 20 * rules.first_test))
     defaults = dotted(setting({}, dimensions[0]).controller.parameters())
     start = {name: defaults[name] for name in space.axes} if space.holds(defaults) else None
     return RacePlan(label, space, training, rules, setting, known, quick, start)
@@ -140,10 +138,9 @@ def plan_race(plan: Plan, contestant: Contestant, dimensions: tuple[int, ...], l
 
 def _table(plan: Plan, contestant: Contestant, dimension: int) -> object:
     """The `tune` table. What the study fixes drops out of a default space."""
+    if isinstance(contestant.tune, dict) and (fixed := contestant.tune.keys() & dotted(contestant.given)):
+        raise InputError(f"{min(fixed)} is also fixed in the controller's table; remove one of the two")
     if contestant.tune is not True:
-        for name in dotted(contestant.given) if isinstance(contestant.tune, dict) else ():
-            if name in contestant.tune:
-                raise InputError(f"{name} is also fixed in the controller's table; remove one of the two")
         return contestant.tune
     controller = contestant.build(contestant.given)
     space = controller.default_space(plan.algorithm.arena(dimension, plan.suite))
@@ -158,9 +155,11 @@ def _table(plan: Plan, contestant: Contestant, dimension: int) -> object:
 
 
 def _rules(plan: Plan, training: Training, quick: bool, share_batches: bool) -> Rules:
+    """Those of a race over ranges. A grid and a selection have another `max_runs`."""
     tuning, functions, dimensions = plan.spec.tuning, len(training.functions), len(training.dimensions)
     max_blocks = tuning.max_blocks or max(MAX_BLOCKS, 2 * functions * dimensions, tuning.first_test or 0)
     first_test = tuning.first_test or min(max(FIRST_TEST, functions), max_blocks)
     width = _WIDTH_ON_BITS if plan.suite.binary else _WIDTH
     width = width * dimensions if quick else 1
-    return Rules(first_test, max_blocks, tuning.confidence, MAX_RUNS, width, share_batches)
+    max_runs = tuning.max_runs or max(MAX_RUNS, 20 * first_test)
+    return Rules(first_test, max_blocks, tuning.confidence, max_runs, width, share_batches)

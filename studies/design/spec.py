@@ -5,6 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
+from ...platform.errors import InputError
 from ...platform.parameters import Count, NonNegative, Parameters, Whole
 from .analysis_spec import AnalysisSpec
 from .problems_spec import ProblemsSpec
@@ -14,7 +15,7 @@ _NOT_IN_NAMES = '/\\<>:"|?*'
 _LONGEST_NAME = 60
 
 
-def usable_name(name: str) -> str:
+def _usable_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ValueError(f"a study's name has 1 to {_LONGEST_NAME} characters")
@@ -23,8 +24,16 @@ def usable_name(name: str) -> str:
     return name
 
 
+def checked_name(name: str) -> str:
+    """For a name that comes from elsewhere than a study's tables."""
+    try:
+        return _usable_name(name)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
 class StudySpec(Parameters):
-    name: Annotated[str, AfterValidator(usable_name)]
+    name: Annotated[str, AfterValidator(_usable_name)]
     seed: Whole = 0
     budget: Count | None = None
     """Evaluations per run."""

@@ -14,7 +14,7 @@ from ...platform.digests import digest
 from ...platform.errors import InputError, located
 from ...platform.text import refuse_control_characters
 from ...tracking.store import Store
-from ..design.spec import usable_name
+from ..design.spec import checked_name
 from ..results.imports import imported_entries, save_imported_entries
 from ..results.manifest import Entry, Manifest, record_keys
 from ..results.results import Results
@@ -46,7 +46,7 @@ def unpacked_bundle(bundle: Path | str) -> Iterator[UnpackedBundle]:
             description = Description.model_validate_json(read_small(folder / DESCRIPTION, _DESCRIPTION_BYTES))
             if description.format > FORMAT:
                 raise InputError(f"it has format {description.format}, and this reads {FORMAT}; upgrade evosteer")
-            results = _results(Store(folder / "store"), _checked_name(description.study))
+            results = _results(Store(folder / "store"), checked_name(description.study))
         except (ValidationError, KeyError):
             raise InputError("its description of the study is damaged") from None
         for path in (folder / "store").rglob("*.jsonl"):
@@ -63,7 +63,7 @@ def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> 
     Its runs get keys of their own, so that no study here ever takes them for runs that it need not compute.
     """
     with unpacked_bundle(bundle) as contents:
-        theirs, name = contents.results.store, _checked_name(name or contents.description.study)
+        theirs, name = contents.results.store, checked_name(name or contents.description.study)
         manifest = Manifest.load(theirs, contents.description.study)
         imports = imported_entries(theirs, contents.description.study)
         keys = record_keys(manifest.entries + imports)
@@ -84,13 +84,6 @@ def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> 
                 save_imported_entries(store, name, rekeyed(imports))
                 manifest.save(store)
     return name
-
-
-def _checked_name(name: str) -> str:
-    try:
-        return usable_name(name)
-    except ValueError as error:
-        raise InputError(str(error)) from None
 
 
 def _check_lines(path: Path) -> None:

@@ -7,6 +7,7 @@ store/        a store that holds only this study
 
 import os
 import platform
+import tomllib
 import zipfile
 from collections.abc import Callable, Iterator, Sequence
 from importlib.metadata import distributions
@@ -20,6 +21,7 @@ from ...tracking.journal import StoreJournal
 from ...tracking.race_files import outcome_path
 from ...tracking.revisions import fresh_path, revisions_path
 from ...tracking.store import Store
+from ..design.planning import make_plan
 from ..execution.spending.consent import BUNDLE_DESCRIPTION
 from ..results.data_files import may_hold_a_key
 from ..results.json_files import required
@@ -60,7 +62,7 @@ def write_bundle(
     if out.is_dir() or (out.exists() and not is_bundle(out)):
         raise InputError(f"{out} exists, and is not a bundle; choose another name")
     results = Results.load(store, name)  # without the lock, since the store may be read-only
-    source = _complete_source(results)
+    source = complete_source(results)
     texts = _texts(results, source, _included(include, say))
     guard = KeyGuard(source)
     with replacing(out) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -73,7 +75,7 @@ def write_bundle(
                 with path.open("rb") as lines:
                     guard.refuse_in(member, lines)
             archive.write(path, member, zipfile.ZIP_STORED if packed else None)
-        if Results.load(store, name).manifest != results.manifest or _complete_source(results) != source:
+        if Results.load(store, name).manifest != results.manifest or complete_source(results) != source:
             raise EvosteerError(f"{name} was changed by another command meanwhile; bundle it again")
     return out
 
@@ -86,7 +88,7 @@ def is_bundle(path: Path) -> bool:
         return False
 
 
-def _complete_source(results: Results) -> StudySource:
+def complete_source(results: Results) -> StudySource:
     name = results.manifest.name
     if results.missing:
         raise InputError(
@@ -100,6 +102,15 @@ def _complete_source(results: Results) -> StudySource:
     if source.obstacles:
         raise InputError("\n".join(f"{name} cannot be bundled: {obstacle}" for obstacle in source.obstacles))
     return source
+
+
+def needs_run_code(source: StudySource) -> bool:
+    """Whether `verify` refuses the study until it is trusted."""
+    try:
+        make_plan(tomllib.loads(source.files[source.study_file].decode()), Path(), trusted=False)
+    except InputError as refusal:
+        return "--run-code" in str(refusal)
+    return False
 
 
 def _included(include: Sequence[Path], say: Callable[[str], None]) -> dict[str, bytes]:

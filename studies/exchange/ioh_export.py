@@ -32,8 +32,8 @@ def export_ioh(results: Results, out: Path | str) -> int:
     zipped = out.suffix.lower() == ".zip"
     if not zipped and out.is_file():
         raise InputError(f"{out} is a file; this format goes to a folder, or to a file whose name ends in .zip")
-    for name in () if zipped else folders.values():
-        if (out / name).exists():
+    for name in folders.values():
+        if not zipped and (out / name).exists():
             raise InputError(f"{out / name} exists already; remove it or choose another folder")
     beside = out.parent if zipped else out
     beside.mkdir(parents=True, exist_ok=True)
@@ -67,7 +67,9 @@ def _folder_names(entries: Iterable[Entry]) -> dict[str, str]:
 
 def _write_entry(results: Results, entry: Entry, folder: Path) -> int:
     manifest, scale = results.manifest, Scale(results)
-    attributes = ["evaluations", "raw_y", *["transformed_y"] * scale.is_scaled(max(manifest.instances))]
+    attributes = ["evaluations", "raw_y"]
+    if scale.is_scaled(max(manifest.instances)):
+        attributes.append("transformed_y")
     knobs = _knob_columns(manifest)
     attributes += [name for names in knobs.values() for name in names]
     scenarios: dict[int, list[dict[str, Any]]] = {}

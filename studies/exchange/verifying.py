@@ -109,7 +109,7 @@ def _recomputable(manifest: Manifest) -> list[str]:
 def _compared(unpacked: UnpackedBundle, ours: Results, faults: list[str], whole: bool) -> Verification:
     theirs = unpacked.results
     bundled, recomputed = theirs.manifest, ours.manifest
-    for name in (*_SETTINGS, *["best_classical"] * whole):
+    for name in (*_SETTINGS, "best_classical") if whole else _SETTINGS:
         faults += _difference(name, getattr(bundled, name), getattr(recomputed, name))
     faults += _difference("algorithm", _without_folders(bundled.algorithm), _without_folders(recomputed.algorithm))
     own = {entry.label: entry for entry in bundled.entries if entry.kind != "imported"}

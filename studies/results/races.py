@@ -7,7 +7,7 @@ from ...tracking.race_files import journal_path, outcome_path, rule_path
 from ...tracking.store import Store
 from ..tuning.summary import FoundRule, Race
 from .json_files import if_intact
-from .manifest import Manifest
+from .manifest import Entry, Manifest
 
 
 class _Stored(BaseModel):
@@ -32,6 +32,11 @@ def save_rule(store: Store, found: FoundRule) -> None:
 def load_rule(store: Store, key: str) -> FoundRule | None:
     """None if the search is unfinished or its file is damaged; it is then replayed from its scores."""
     return if_intact(rule_path(store, key), FoundRule)
+
+
+def tuning_races(manifest: Manifest) -> list[tuple[Entry, Race, str]]:
+    """Each race that tuned a controller, with that controller and the race's `place_of`."""
+    return [(e, race, e.tuned.place_of(race)) for e in manifest.entries if e.tuned for race in e.tuned.races]
 
 
 def found_rules(manifest: Manifest) -> dict[str, FoundRule]:

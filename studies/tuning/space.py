@@ -125,8 +125,10 @@ def _order(value: Any) -> tuple[str, float]:
 
 def first_values(table: Any) -> Values:
     """One candidate of a `tune` table, as written. Whatever is malformed is left for `SearchSpace.read`."""
+    if not isinstance(table, Mapping):
+        return {}
     values = {}
-    for name, axis in table.items() if isinstance(table, Mapping) else ():
+    for name, axis in table.items():
         if isinstance(axis, Mapping) and "low" in axis:
             values[name] = axis["low"]
         elif isinstance(axis, list | tuple | range) and axis:

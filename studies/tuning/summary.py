@@ -193,6 +193,10 @@ class Tuned(BaseModel):
         bills = [race.bill for race in self.races if race.bill]
         return Bill.of([*bills, *self.calls]) if len(bills) == len(self.races) else None
 
+    def place_of(self, race: Race) -> str:
+        """Such as "5-D", if each dimension had a race of its own. Otherwise empty."""
+        return f"{race.dimensions[0]}-D" if len(self.races) > 1 else ""
+
     @property
     def store_keys(self) -> list[str]:
         """The names of its files in the store."""

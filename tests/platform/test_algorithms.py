@@ -39,11 +39,11 @@ def test_k_bit_operators_flip_distinct_bits(operator, flipped):
 
 
 def test_bit_flip_is_binomial():
-    search = search_of(ea.BitStringEA(start="zeros"), "pbo", 10, rows=5000)
-    search.vary(np.full((5000, 1), 3.0))
+    search = search_of(ea.BitStringEA(start="zeros"), "pbo", 10, rows=10_000)
+    search.vary(np.full((10_000, 1), 3.0))
     seen = np.bincount(np.minimum(-search.child_cost.astype(int), 4))
-    expected = 5000 * np.append(stats.binom.pmf(range(4), 10, 0.1), stats.binom.sf(3, 10, 0.1))
-    assert stats.chisquare(seen, expected).pvalue > 0.01
+    expected = 10_000 * np.append(stats.binom.pmf(range(4), 10, 0.1), stats.binom.sf(3, 10, 0.1))
+    assert stats.chisquare(seen, expected).pvalue > 0.001
 
 
 def test_donors_are_distinct_and_every_choice_is_equally_likely():

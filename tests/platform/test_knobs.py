@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy import stats
 
 from evosteer.controllers.catalogue import CONTROLLERS
 from evosteer.controllers.contract import Contract
@@ -73,8 +74,9 @@ def test_a_ladder_holds_distinct_valid_values(low, width, log, integer):
 def test_a_bandit_finds_the_arm_that_pays():
     arms = [{"F": 0.5, "CR": 0.9}, {"F": 0, "CR": 0}]
     problems = {"functions": 10, "dimensions": 5}
-    for record in records_of({"type": "adaptive-pursuit", "arms": arms}, budget=600, problems=problems):
-        assert record.trajectory.knobs["F"][1:].mean() > 0.25
+    records = records_of({"type": "adaptive-pursuit", "arms": arms}, budget=600, problems=problems, repetitions=40)
+    means = [record.trajectory.knobs["F"][1:].mean() for record in records]
+    assert np.mean(means) > 0.25 + 4 * stats.sem(means)  # choosing blindly gives 0.25
 
 
 def test_a_trajectory_has_each_generations_mean():

@@ -15,9 +15,10 @@ from ....tracking.mlflow.links import VIEW_TAG, experiment_link, run_link, trace
 from ....tracking.mlflow.runs import COLOUR, PROMPTS, Destination, MlflowRun
 from ...analysis.colours import colours
 from ...results.manifest import Entry
+from ...results.races import tuning_races
 from ...results.results import Results
 from .controller_runs import REPORT, TRAJECTORIES, ControllerRuns, identity_of, with_report
-from .races import publish_races, races_of
+from .races import publish_races
 from .single_runs import identities_and_names, single_runs
 from .view import COMPARISON_NOTE, RUNS_NOTE, TUNING_NOTE, comparison_view, runs_view, tuning_view
 
@@ -74,7 +75,7 @@ class Publication:
         sentences = [*_troubles(results, self._live), " · ".join(f"[{text}]({to})" for text, to in links.items())]
         comparison.set_headline(" ".join(sentences))
         started = set(results.runs["controller"].unique())
-        only_tuned = any(entry.label not in started for entry, _, _ in races_of(results.manifest))
+        only_tuned = any(entry.label not in started for entry, _, _ in tuning_races(results.manifest))
         return links["The races"] if only_tuned and not self._attempted else experiment_link(comparison.id)
 
     def mark_stopped(self) -> None:
@@ -122,7 +123,7 @@ class Publication:
         return holder
 
     def _write_races(self, results: Results, scratch: Path) -> Experiment | None:
-        has_races = any(races_of(results.manifest))
+        has_races = bool(tuning_races(results.manifest))
         if not has_races and not self._destination.find_experiment(self._tuning_name):
             return None
         tuning = Experiment(self._destination, self._tuning_name, TUNING_NOTE)

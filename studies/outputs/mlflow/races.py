@@ -1,6 +1,5 @@
 """One MLflow run for each race, and under it one for each candidate."""
 
-from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +7,8 @@ from ....tracking.mlflow.experiment import Experiment
 from ....tracking.mlflow.runs import COLOUR, PARENT, Body, MlflowRun, as_params
 from ....tracking.race_files import journal_path
 from ...analysis.colours import OUTCOME_COLOURS
-from ...results.manifest import Entry, Manifest
+from ...results.manifest import Entry
+from ...results.races import tuning_races
 from ...results.results import Results
 from ...tuning.summary import Race
 from .parameters import content_of
@@ -16,16 +16,10 @@ from .parameters import content_of
 _RACE_BLOCKS = "race_blocks"  # under a candidate's key, a race would be drawn as one
 
 
-def races_of(manifest: Manifest) -> Iterator[tuple[Entry, Race, str]]:
-    """Each with its controller and its name."""
-    for entry in manifest.entries:
-        races = entry.tuned.races if entry.tuned else []
-        for race in races:
-            yield entry, race, entry.label if len(races) == 1 else f"{entry.label} {race.dimensions[0]}-D"
-
-
 def publish_races(results: Results, experiment: Experiment, scratch: Path) -> None:
-    races = list(races_of(results.manifest))
+    races = [
+        (e, race, f"{e.label} {place}" if place else e.label) for e, race, place in tuning_races(results.manifest)
+    ]
     experiment.expect((race.key, name) for _, race, name in races)
     experiment.expect(_named(race, k, name) for _, race, name in races for k in range(len(race.candidates)))
     for entry, race, name in races:
@@ -43,10 +37,13 @@ def publish_races(results: Results, experiment: Experiment, scratch: Path) -> No
 
 
 def _race_body(race: Race, name: str, journal: Path, picture: Path) -> Body:
+    import matplotlib.style
+
     from ..report.race_figure import race_figure
 
     picture.parent.mkdir(parents=True, exist_ok=True)
-    race_figure(race, name).savefig(picture, dpi=110)
+    with matplotlib.style.context("default"):  # the user's own may need LaTeX
+        race_figure(race, name).savefig(picture, dpi=110)
     counts = {
         "candidates": len(race.candidates),
         "survivors": race.survivors,

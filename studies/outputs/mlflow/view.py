@@ -9,7 +9,7 @@ from ....platform.digests import digest
 from ...analysis.bills import COSTS, bills, was_prepared_by_calls
 from ...analysis.wording import heading
 from ...results.manifest import Manifest
-from ...results.races import found_rules
+from ...results.races import found_rules, tuning_races
 from ...results.results import Results
 from .curves import ERROR, best_key, in_dimension, knob_keys, on_log_scale
 from .rules import TRAINING_SCORE
@@ -71,7 +71,7 @@ def runs_view(results: Results) -> str:
 
 
 def tuning_view(manifest: Manifest) -> str:
-    races = [race for entry in manifest.entries if entry.tuned for race in entry.tuned.races]
+    races = [race for _, race, _ in tuning_races(manifest)]
     tuned = [f"tuned.{name}" for name in dict.fromkeys(name for race in races for name in race.best)]
     columns = [f"params.`{name}`" for name in ("outcome", *tuned)]
     columns += [f"metrics.`{name}`" for name in ("place", "blocks", "mean_rank", "mean_score")]

@@ -46,9 +46,8 @@ def final_results(study: ReportedStudy) -> list[Figure]:
 
 
 def times_to_target(study: ReportedStudy) -> list[Figure]:
-    """A run that missed the target stands at the budget."""
     comparison = study.comparison
-    spent = comparison.by_case("hit").fillna(comparison.by_case("budget"))
+    spent = comparison.evaluations_needed()
     if len(comparison.functions) == 1:
         return _box_figure(study, spent, "Evaluations", comparison.functions)
     return _box_figure(study, pd.DataFrame(np.log10(spent)), "Evaluations", [])
@@ -94,7 +93,7 @@ def _boxes_by_dimension(study: ReportedStudy, axes: Axes, runs: pd.DataFrame, li
 
 
 def _labelled_boxes(study: ReportedStudy, values: pd.DataFrame, name: str, linear: bool) -> list[Figure]:
-    labels = [label for label in study.comparison.order if label in study.labels]
+    labels = study.labels_by_rank
     by_dimension = {f"{dimension}-D": runs for dimension, runs in values.groupby("dimension")}
     titles, columns = list(by_dimension), min(sheet().across(3), len(by_dimension))
     lines = [titles[start : start + columns] for start in range(0, len(titles), columns)]

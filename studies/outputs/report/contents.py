@@ -5,14 +5,13 @@ from collections.abc import Iterable, Iterator
 from functools import partial
 
 from ...analysis.colours import PALETTE
-from ...analysis.contrasts import of_kind
 from ...analysis.curves import TARGETS, error_targets
 from ...analysis.factors import factor_effects
 from ...analysis.gap_closed import gap_tables
 from ...analysis.imported import shared_problems
 from ...analysis.tables import Table, ranking_table
 from ...analysis.wording import heading, p_value, plain
-from ...results.races import found_rules
+from ...results.races import found_rules, tuning_races
 from ...stats.friedman import friedman
 from ...stats.significance import ALPHA, FEWEST_UNITS
 from . import (
@@ -169,7 +168,8 @@ def _time_to_target(study: ReportedStudy) -> Iterator[Part | None]:
             "leader alone missed, and ends below 100% by those that the leader alone reached."
         )
         yield Plot("effort-ratios", caption, partial(curve_figures.effort_ratios, study, ratios))
-    yield from map(_folded, result_tables.expected_running_times(study) if study.has_errors else ())
+    if study.has_errors:
+        yield from map(_folded, result_tables.expected_running_times(study))
 
 
 def _by_function(study: ReportedStudy) -> Iterator[Part]:
@@ -207,8 +207,7 @@ def _decisions(study: ReportedStudy) -> Iterator[Part | None]:
 
 def _one_run(study: ReportedStudy) -> Iterator[Part | None]:
     """Of the best model, or else of the leader."""
-    comparison = study.comparison
-    run = OneRun.chosen(study.results, [*study.verdict.models, comparison.leader or comparison.order[0]][0])
+    run = OneRun.chosen(study.results, [*study.verdict.models, study.comparison.foremost][0])
     yield run.plot
     yield _folded(run.table) if run.record.calls else None
 
@@ -223,7 +222,7 @@ def _imported(study: ReportedStudy) -> Iterator[Part | None]:
 
 
 def _models(study: ReportedStudy, samples: list[Samples]) -> Iterator[Part | None]:
-    if of_kind(study.comparison, "model") and len(study.comparison.cases):
+    if study.comparison.of_kind("model") and len(study.comparison.cases):
         caption = "Quality against cost." + (" The line is the baseline." if study.verdict.baseline else "")
         caption += model_parts.cost_of_a_run(study)
         yield Plot("quality-and-cost", caption, partial(comparison_figures.quality_and_cost, study))
@@ -246,11 +245,10 @@ def _rules(study: ReportedStudy) -> Iterator[Part | None]:
 
 def _tuning(study: ReportedStudy) -> Iterator[Part | None]:
     yield methods.races(study.manifest)
-    races = [(entry, race) for entry in study.manifest.entries if entry.tuned for race in entry.tuned.races]
-    for number, (entry, race) in enumerate(races, 1):
-        where = f" in {race.dimensions[0]}-D" if race.dimensions != study.manifest.dimensions else ""
+    for number, (entry, race, place) in enumerate(tuning_races(study.manifest), 1):
+        where = f" in {place}" if place else ""
         caption = f"Who fell when. Each line is a candidate of {entry.label}{where}."
-        plot = Plot(_file_name("race", number, entry.label), caption, partial(race_figure, race))
+        plot = Plot(_file_name("race", number, entry.label), caption, lambda race=race: [race_figure(race)])
         yield Folded(f"The race of {entry.label}{where}", plot)
 
 

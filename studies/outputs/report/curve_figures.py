@@ -9,7 +9,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from ...analysis.classes import function_classes
 from ...analysis.colours import PALETTE
 from .drawing import (
     FAINT,
@@ -96,7 +95,7 @@ def ecdf(study: ReportedStudy) -> list[Figure]:
 def telling_efforts(study: ReportedStudy, first: str) -> dict[str, dict[str, np.ndarray]]:
     """By class and label, log10 of a controller's evaluations over `first`'s, for paired runs and targets."""
     ratios: dict[str, dict[str, np.ndarray]] = {}
-    for name, functions in function_classes(study.comparison).items():
+    for name, functions in study.comparison.classes.items():
         ours = _efforts(study, first, functions)
         for label in (label for label in study.labels if label != first):
             theirs = _efforts(study, label, functions)

@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
+from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure, SubFigure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
@@ -18,7 +19,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from ...analysis.colours import colours
 from ...results.manifest import Manifest
 from .formats import latex_marked_up
-from .sheet import ems, even_chunks, lines_of, sheet
+from .sheet import ems, even_chunks, lines_of, sheet, uninterpreted
 
 INK, MUTED, FAINT = "#24292f", "#6e7781", "#d8dee4"
 _LONGEST_LABEL = 52
@@ -39,7 +40,7 @@ def shortened(text: str, longest: int = _LONGEST_LABEL) -> str:
     """One line that is not interpreted. Labels are `wrapped` instead, since any part may tell two apart."""
     if len(text) > longest:
         text = f"{text[: longest // 2]}…{text[-(longest // 2 - 1) :]}"
-    return _for_matplotlib(text.replace("$", r"\$"))
+    return _for_matplotlib(uninterpreted(text))
 
 
 def _for_matplotlib(marked_up: str) -> str:
@@ -92,6 +93,13 @@ def level_colours(levels: int) -> list[Any]:
     if levels <= len(_LEVEL_COLOURS):
         return list(_LEVEL_COLOURS[:levels])
     return list(mpl.colormaps["turbo"](np.linspace(0.02, 0.98, levels)))
+
+
+def stack_shares(axes: Axes, edges: np.ndarray, uses: np.ndarray) -> list[PolyCollection]:
+    """`uses` is [period, level], and `edges` bound the periods. Return each level's area."""
+    shares = uses / np.maximum(uses.sum(axis=1, keepdims=True), 1e-9)
+    heights, colours = np.vstack([shares, shares[-1:]]).T, level_colours(uses.shape[1])
+    return axes.stackplot(edges, heights, colors=colours, step="post", linewidth=0)
 
 
 def new_figure(height: float) -> Figure:

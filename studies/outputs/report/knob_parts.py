@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -31,6 +30,7 @@ from .drawing import (
     panels,
     shortened,
     show_counts,
+    stack_shares,
 )
 from .reported import ReportedStudy
 from .sheet import sheet
@@ -130,7 +130,7 @@ def level_figure(
         figures.append(figure := new_figure(tall))
         grid = panels(figure, titles[which], columns)
         for k, (axes, label) in enumerate(zip(grid, labels[which], strict=True)):
-            _draw_shares(axes, by_label[label], colours)
+            _draw_shares(axes, by_label[label])
             axes.set_xticks([0, 0.5, 1] if k + columns >= len(grid) else [])
             axes.set_yticks([] if k % columns else [0, 0.5, 1])
         name_axes(figure, stages, "Share of offspring")
@@ -138,11 +138,9 @@ def level_figure(
     return figures
 
 
-def _draw_shares(axes: Axes, uses: np.ndarray, colours: list[Any]) -> None:
+def _draw_shares(axes: Axes, uses: np.ndarray) -> None:
     seen = np.flatnonzero(uses.sum(axis=1))
-    shares = uses[seen] / uses[seen].sum(axis=1, keepdims=True)
-    edges = np.append(seen, seen[-1] + 1) / len(uses)
-    axes.stackplot(edges, np.vstack([shares, shares[-1:]]).T, colors=colours, step="post", linewidth=0)
+    stack_shares(axes, np.append(seen, seen[-1] + 1) / len(uses), uses[seen])
     axes.set(xlim=(0, 1), ylim=(0, 1))
     axes.grid(False)
     for axis in axes.xaxis, axes.yaxis:

@@ -4,7 +4,7 @@ from itertools import zip_longest
 
 from ...analysis.tables import Table
 from .formats import latex_marked_up, latex_text
-from .sheet import chunks, ems, even_chunks, lines_of, sheet, words_of
+from .sheet import chunks, ems, even_chunks, lines_of, sheet, uninterpreted, words_of
 from .table_layout import Column, column_parts
 
 _SIZE, _LEADING, _PADDING, _RULES = 8, 9.5, 3, 20  # points
@@ -20,7 +20,7 @@ def as_latex(table: Table) -> list[str]:
 
 def _tabulars(caption: str, columns: list[tuple[Column, float]]) -> list[str]:
     broken = [width < column.widest for column, width in columns]
-    headings = [lines_of(column.heading.replace("$", r"\$"), width) for column, width in columns]
+    headings = [lines_of(uninterpreted(column.heading), width) for column, width in columns]
     if sum(max(ems(c.heading), c.widest) * _EM + 2 * _PADDING for c, _ in columns) <= sheet().width * _POINTS:
         headings = [[" ".join(lines)] for lines in headings]
     most = int((sheet().height * _POINTS - _RULES) / _LEADING) - max(map(len, headings))

@@ -2,16 +2,17 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
+from ...analysis.contrasts import LOOKAHEAD
 from ...analysis.evidence import ERROR_DECADES_PER_EFFORT_DECADE
 from ...analysis.glicko import MOST_OPPONENTS, MOST_VOLATILE, ROUNDS, TAU
 from ...analysis.tables import Table, as_number, table_of
-from ...analysis.wording import NOTHING, counted, listed, plain
+from ...analysis.wording import NOTHING, as_setting, assignments, counted, listed, plain
 from ...results.manifest import Entry, Manifest
-from ...results.races import found_rules
+from ...results.races import found_rules, tuning_races
 from ...stats.significance import ALPHA
 from .model_parts import Samples
 from .reported import ReportedStudy
@@ -55,7 +56,7 @@ def _design(manifest: Manifest) -> Iterator[str]:
     steered = any(entry.kind not in ("reference", "imported") for entry in manifest.entries)
     yield f"Each controller set the {knobs} of the {manifest.arena.algorithm}" if steered else "Each optimiser was"
     if steered and settings:
-        yield f"({values(settings)})"
+        yield f"({assignments(settings)})"
     yield "maximising" if manifest.maximise else "minimising"
     own = listed(map(manifest.problems.title, manifest.functions), _ALL)
     objectives = f"the study's own objective{'s' * (len(manifest.functions) > 1)}, {own},"
@@ -78,13 +79,12 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
     writers = [entry for entry in manifest.entries if entry.type == "llm-rule"]
     for entry in (entry for entry in manifest.entries if entry.kind == "model" and entry not in writers):
         parameters = entry.flat_parameters()
-        by_model[str(parameters.get("llm", parameters).get("model", entry.type)), "llm" in parameters].append(
-            entry
-        )
+        model = str(parameters.get("llm", parameters).get("model", entry.type))
+        by_model[model, "llm" in parameters].append(entry)
     for (model, own_code), entries in by_model.items():
         ids = sorted({name for entry in entries for name in served.get(entry.label, ())})
         prompts, periods = (
-            " or ".join(dict.fromkeys(_value(entry.flat_parameters().get(name, NOTHING)) for entry in entries))
+            " or ".join(dict.fromkeys(as_setting(entry.flat_parameters().get(name, NOTHING)) for entry in entries))
             for name in ("prompt", "period")
         )
         yield f"For {listed(dict.fromkeys(entry.family for entry in entries), _ALL)}, the model {model}"
@@ -109,7 +109,7 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
     if manifest.best_classical:
         yield f"Of the controllers without a model, {manifest.best_classical} did best on the training problems."
     for entry in manifest.entries:
-        if entry.type == "lookahead":
+        if entry.type == LOOKAHEAD:
             yield f"{entry.label} made each offspring {counted(entry.flat_parameters()['tries'], 'time')}"
             yield "and kept the best; its other tries are outside the budget."
     if references := [entry.label for entry in manifest.entries if entry.kind == "reference"]:
@@ -168,7 +168,7 @@ def controllers(manifest: Manifest) -> Table:
     columns = {
         "Controller": [entry.label for entry in entries],
         "Type": [entry.type for entry in entries],
-        "Parameters": [values(_without_rule(entry)) or NOTHING for entry in entries],
+        "Parameters": [assignments(_without_rule(entry)) or NOTHING for entry in entries],
     }
     return table_of("controllers", "Parameters. Defaults and tuned values are included.", columns)
 
@@ -181,35 +181,17 @@ def _without_rule(entry: Entry) -> dict[str, Any]:
 
 
 def races(manifest: Manifest) -> Table | None:
-    rows = [(entry.label, race) for entry in manifest.entries if entry.tuned for race in entry.tuned.races]
+    rows = tuning_races(manifest)
     columns = {
-        "Controller": [label for label, _ in rows],
-        "Dimensions": [", ".join(map(str, race.dimensions)) for _, race in rows],
-        "Candidates": ([len(race.candidates) for _, race in rows], as_number()),
-        "Survivors": ([race.survivors for _, race in rows], as_number()),
-        "Runs": ([race.runs for _, race in rows], as_number()),
-        "Winner": [values(race.best) for _, race in rows],
-        "Stopped because": [race.reason for _, race in rows],
+        "Controller": [entry.label for entry, _, _ in rows],
+        "Dimensions": [", ".join(map(str, race.dimensions)) for _, race, _ in rows],
+        "Candidates": ([len(race.candidates) for _, race, _ in rows], as_number()),
+        "Survivors": ([race.survivors for _, race, _ in rows], as_number()),
+        "Runs": ([race.runs for _, race, _ in rows], as_number()),
+        "Winner": [assignments(race.best) for _, race, _ in rows],
+        "Stopped because": [race.reason for _, race, _ in rows],
     }
     return table_of("races", "Races. All were run on training problems.", columns) if rows else None
-
-
-def values(parameters: Mapping[str, Any]) -> str:
-    return ", ".join(f"{name} = {_value(value)}" for name, value in parameters.items())
-
-
-def _value(value: Any) -> str:
-    if isinstance(value, Mapping):
-        return f"{{{values(value)}}}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_value, value))}]"
-    return (
-        f"{value:.6g}"
-        if isinstance(value, float)
-        else str(value).lower()
-        if isinstance(value, bool)
-        else str(value)
-    )
 
 
 def _budgets(manifest: Manifest) -> str:

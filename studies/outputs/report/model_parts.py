@@ -7,7 +7,7 @@ from ....platform.calls import STATUSES, Call, dollars
 from ....platform.cases import Case
 from ...analysis.bills import bills, was_prepared_by_calls
 from ...analysis.tables import Table, as_number, table_of
-from ...analysis.wording import NOTHING, number
+from ...analysis.wording import NOTHING, abridged, number
 from ...results.races import found_rules
 from .reported import ReportedStudy
 
@@ -24,10 +24,13 @@ class Exchange:
     @property
     def messages(self) -> list[tuple[str, str]]:
         """Each message's role and text. Of a long conversation, the beginning and the end."""
-        shown = [(str(message["role"]), _abridged(str(message["content"]))) for message in self.call.messages]
+        shown = [
+            (str(message["role"]), abridged(str(message["content"]), _LONGEST_TEXT))
+            for message in self.call.messages
+        ]
         if len(shown) > 6:
             shown[3:-3] = [("…", f"[{len(shown) - 6} more messages]")]
-        return [*shown, ("reply", _abridged(self.call.reply) or "[empty]")]
+        return [*shown, ("reply", abridged(self.call.reply, _LONGEST_TEXT) or "[empty]")]
 
 
 @dataclass(frozen=True)
@@ -92,21 +95,13 @@ def samples(study: ReportedStudy, label: str) -> Samples:
     own = runs.loc[runs["controller"] == label]
     for column in "calls", "fallbacks":
         for dimension, *case in own.loc[own[column] > 0, ["dimension", *Case._fields]].head(1).to_numpy().tolist():
-            key = study.manifest.entry(label).keys[dimension]
-            record = next(study.results.store.records(key, [Case(*case)], with_calls=True))
-            made = record.cut(study.manifest.budgets[dimension]).calls
+            made = next(study.results.records(label, dimension, with_calls=True, cases=[Case(*case)])).calls
             failed = [call for call in made if call.fell_back]
             for call in [made[0], made[-1]] if column == "calls" else failed[:1]:
                 exchange = Exchange(f"f{case[0]} in {dimension}-D, after evaluation {call.evaluations:,}", call)
-                exchanges += [] if exchange in exchanges else [exchange]
+                if exchange not in exchanges:
+                    exchanges.append(exchange)
     if written := found_rules(study.manifest).get(label):
         for place in sorted({1, written.winner or 1, len(written.calls)}):
             exchanges.append(Exchange(f"Proposal {place}", replace(written.calls[place - 1], decision=None)))
     return Samples(label, exchanges)
-
-
-def _abridged(text: str) -> str:
-    half = _LONGEST_TEXT // 2
-    if len(text) <= _LONGEST_TEXT + 100:
-        return text
-    return f"{text[:half]}\n[… {len(text) - 2 * half:,} more characters …]\n{text[-half:]}"

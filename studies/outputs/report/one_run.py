@@ -22,13 +22,13 @@ from .drawing import (
     INK,
     drawable,
     from_logarithms,
-    level_colours,
     log_scale,
     new_figure,
     panel_parts,
     shortened,
     show_counts,
     show_shares,
+    stack_shares,
 )
 from .parts import Plot
 from .sheet import sheet
@@ -152,9 +152,7 @@ class OneRun:
             return
         edges = np.append(0, evenly_spaced(int(curve.evaluations[-1]), _STAGES))
         uses = uses_between(curve, knob.name, edges)
-        shares = uses / np.maximum(uses.sum(axis=1, keepdims=True), 1e-9)
-        colours = level_colours(len(knob.names))
-        areas = axes.stackplot(edges, np.vstack([shares, shares[-1:]]).T, colors=colours, step="post", linewidth=0)
+        areas = stack_shares(axes, edges, uses)
         axes.set_ylim(0, 1)
         show_shares(axes.yaxis, 2)
         used = np.argsort(-uses.sum(axis=0), kind="stable")[: min(uses.any(axis=0).sum(), _MOST_LEVELS_NAMED)]

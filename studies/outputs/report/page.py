@@ -129,19 +129,22 @@ def _cells(study: ReportedStudy, table: Table) -> list[list[Cell]]:
     return [
         [
             Cell(
-                text.replace("-", "−", text.startswith("-")) if heading in table.formats else text,
-                "number"
-                if heading in table.formats
-                else text
-                if heading == "Outcome"
-                else heading.lower().split()[0],
+                text,
+                _class_of(table, heading, text),
                 heading in _NAMING and text in study.looks.colours,
                 _shade(shades[heading][row]) if heading in shades else None,
             )
             for heading, text in zip(table.headings, texts, strict=True)
         ]
-        for row, texts in enumerate(table.rows())
+        for row, texts in enumerate(table.rows(minus="−"))
     ]
+
+
+def _class_of(table: Table, heading: str, text: str) -> str:
+    """A cell's class in the style sheet."""
+    if heading in table.formats:
+        return "number"
+    return text if heading == "Outcome" else heading.lower().split()[0]
 
 
 def _shade(goodness: float) -> str | None:

@@ -12,7 +12,7 @@ import matplotlib as mpl
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 
-from ....platform.errors import InputError
+from ....platform.errors import EvosteerError, InputError
 from ....tracking.files import write_atomically
 from ...analysis.tables import Table
 from ...design.display_names import check_names
@@ -90,15 +90,30 @@ def _files(parts: list[Part]) -> Iterator[tuple[str, bytes]]:
     for part in parts:
         if isinstance(part, Plot):
             for name, figure, caption in _numbered(part, part.figures()):
-                figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
                 captions.append(f"{name}.pdf: {caption}\n")
-                yield f"{name}.pdf", pdf.getvalue()
+                yield f"{name}.pdf", _as_pdf(figure, name)
         elif isinstance(part, Table):
             yield f"{part.name}.csv", _encoded(as_csv(part))
             for name, latex, caption in _numbered(part, as_latex(part) if part.in_latex else []):
                 captions.append(f"{name}.tex: {caption}\n")
                 yield f"{name}.tex", _encoded(latex)
     yield "captions.txt", _encoded("".join(captions))
+
+
+def _as_pdf(figure: Figure, name: str) -> bytes:
+    try:
+        figure.savefig(pdf := io.BytesIO(), format="pdf", metadata={"CreationDate": None})
+    except (RuntimeError, LookupError, FileNotFoundError) as error:
+        if not mpl.rcParams["text.usetex"]:
+            raise
+        lines = str(error).splitlines()
+        cause = next((line for line in lines if line.startswith("!")), lines[0])
+        raise EvosteerError(
+            f"LaTeX could not set the figure {name}: {cause}\n"
+            "  Your matplotlib style has text.usetex, which needs LaTeX with the fonts cm-super. "
+            "Give a label that LaTeX cannot set another name with --name."
+        ) from None
+    return pdf.getvalue()
 
 
 def _numbered(whole: Plot | Table, pieces: Sequence[T]) -> Iterator[tuple[str, T, str]]:

@@ -12,12 +12,8 @@ from ...analysis.tables import Table
 class Plot:
     name: str
     caption: str
-    draw: Callable[[], Figure | list[Figure]]
-
-    def figures(self) -> list[Figure]:
-        """Several where the sheet is too short for one."""
-        drawn = self.draw()
-        return drawn if isinstance(drawn, list) else [drawn]
+    figures: Callable[[], list[Figure]]
+    """Draws it: in several parts where the sheet is too short for one."""
 
 
 @dataclass(frozen=True)

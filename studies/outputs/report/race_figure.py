@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...analysis.colours import OUTCOME_COLOURS
+from ...analysis.wording import assignments
 from ...tuning.summary import Race
 from .drawing import line_height, new_figure, wrapped
 from .rows import NAMES_SHARE, rows_in_parts
@@ -20,10 +21,10 @@ def race_figure(race: Race, title: str = "") -> Figure:
     """One line for each candidate, from its entry to its fall. Those that lasted longest are at the top."""
     candidates = race.candidates
     order = race.order
-    texts = [title, f"Winner: {describe_values(race.best)}", f"{race.runs:,} runs; stopped because {race.reason}"]
+    texts = [title, f"Winner: {_described(race.best)}", f"{race.runs:,} runs; stopped because {race.reason}"]
     caption = "\n".join(wrapped(text, sheet().width - 0.1) for text in texts if text)
     around = 0.9 + line_height() * (caption.count("\n") + 1)
-    names = [describe_values(candidates[k].parameters) for k in order[:_MOST_NAMED]]
+    names = [_described(candidates[k].parameters) for k in order[:_MOST_NAMED]]
     listing, *more = rows_in_parts([wrapped(name, NAMES_SHARE * sheet().width) for name in names], around)
     named = len(order) <= _MOST_NAMED and not more
     y = listing.y if named else np.arange(len(order))
@@ -54,6 +55,6 @@ def race_figure(race: Race, title: str = "") -> Figure:
     return figure
 
 
-def describe_values(parameters: dict[str, Any]) -> str:
-    text = ", ".join(f"{name} = {value}" for name, value in parameters.items())
+def _described(parameters: dict[str, Any]) -> str:
+    text = assignments(parameters)
     return text if len(text) <= _LONGEST_NAME else text[: _LONGEST_NAME - 1] + "…"

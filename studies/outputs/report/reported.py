@@ -33,6 +33,10 @@ class ReportedStudy:
         """The controllers that figures show, in the order of the study file."""
         return self.best(MOST_DRAWN)
 
+    @property
+    def labels_by_rank(self) -> list[str]:
+        return [label for label in self.comparison.order if label in self.labels]
+
     def best(self, count: int) -> list[str]:
         """The best-ranked controllers, always with the best model and its baseline, in the study file's order."""
         central = [*self.verdict.models[:1], self.verdict.baseline] if self.verdict.models else []

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ...analysis.classes import function_classes
 from ...analysis.factors import transform_groups
 from ...analysis.glicko import ratings
 from ...analysis.imported import beside_imported
@@ -56,11 +55,8 @@ def _effect_columns(rows: pd.DataFrame) -> dict[str, Any]:
 
 
 def win_matrix(study: ReportedStudy) -> Table:
-    order = [label for label in study.comparison.order if label in study.labels]
-    scores = study.comparison.by_case("score")[order].to_numpy()
-    won = np.array(
-        [50 + 50 * ((own[:, None] < scores).mean(0) - (own[:, None] > scores).mean(0)) for own in scores.T]
-    )
+    order = study.labels_by_rank
+    won = 100 * np.array([[study.evidence.won(row, column) for column in order] for row in order])
     np.fill_diagonal(won, np.nan)
     shares = pd.DataFrame(won, columns=[str(place + 1) for place in range(len(order))])
     columns = {"#": shares.columns, "Controller": order, **{place: (shares[place], _COUNT) for place in shares}}
@@ -81,7 +77,7 @@ def glicko(study: ReportedStudy, dimension: int) -> Table:
 
 def ranks_by_group(study: ReportedStudy) -> Table | None:
     comparison = study.comparison
-    ranks, classes = comparison.ranks[comparison.order], function_classes(comparison)
+    ranks, classes = comparison.ranks[comparison.order], comparison.classes
     groups = {
         f"{d}-D": ranks.xs(d, level="dimension") for d in comparison.dimensions if len(comparison.dimensions) > 1
     }
@@ -105,7 +101,7 @@ def anytime(study: ReportedStudy) -> Table:
         columns[f"Solved {dimension}-D"] = solved.droplevel("dimension")[order], _SHARE
     caption = (
         "Anytime performance. The area over the convergence curve (0 to 1, larger is better), and the share of "
-        f"runs that reached an error of {plain(study.manifest.floor)}."
+        f"runs that reached {_goal(study)}."
     )
     return table_of(
         "anytime", caption, {"Controller": order, **dict(sorted(columns.items(), key=lambda c: c[0][0]))}
@@ -123,30 +119,39 @@ def expected_running_times(study: ReportedStudy) -> list[Table]:
         }
         caption = (
             f"Expected running time in {dimension}-D. ERT: all evaluations spent, divided by the number of runs "
-            f"that reached an error of {plain(study.manifest.floor)}. Functions that no run solved are left out."
+            f"that reached {_goal(study)}. Functions that no run solved are left out."
         )
-        tables += [table_of(f"ert-{dimension}d", caption, {"Controller": order, **solved})] if solved else []
+        if solved:
+            tables.append(table_of(f"ert-{dimension}d", caption, {"Controller": order, **solved}))
     return tables
 
 
 def time_to_optimum(study: ReportedStudy) -> Table:
     """For a study of one function in one dimension, whose runs stop at the target."""
-    runs, order = study.comparison.runs, study.comparison.order
-    solved = runs.loc[runs["hit"].notna()].astype({"hit": float, "generations": float}).groupby("controller")
-    generations, evaluations = (
-        solved[name].agg(["mean", "std"]).reindex(order) for name in ("generations", "hit")
-    )
+    generations, evaluations = _of_solved_runs(study, "generations"), _of_solved_runs(study, "hit")
     columns = {
-        "Controller": order,
-        "Solved": (solved.size().reindex(order, fill_value=0) / len(study.comparison.cases), _SHARE),
+        "Controller": study.comparison.order,
+        "Solved": (evaluations["solved"], _SHARE),
         "Generations": (generations["mean"], _COUNT),
         "SD of generations": (generations["std"], _COUNT),
         "Evaluations": (evaluations["mean"], _COUNT),
         "SD of evaluations": (evaluations["std"], _COUNT),
     }
-    target = study.manifest.target
-    goal = f"an error of {plain(target)}" if target else "the optimum"
-    return table_of("time-to-optimum", f"Time to {goal}. Means over the runs that reached it.", columns)
+    return table_of("time-to-optimum", f"Time to {_goal(study)}. Means over the runs that reached it.", columns)
+
+
+def _goal(study: ReportedStudy) -> str:
+    """What a run must reach to count as solved."""
+    manifest = study.manifest
+    exact = not manifest.target and (manifest.problems.binary or not manifest.solved_within)
+    return "the optimum" if exact else f"an error of {plain(manifest.solved_within)}"
+
+
+def _of_solved_runs(study: ReportedStudy, column: str) -> pd.DataFrame:
+    """By rank: the share of its runs `solved`, and the column's `mean` and `std` in those."""
+    solved = study.comparison.by_case("hit").notna()[study.comparison.order]
+    values = study.comparison.by_case(column)[study.comparison.order].where(solved)
+    return pd.DataFrame({"solved": solved.mean(), "mean": values.mean(), "std": values.std()})
 
 
 def invariance(study: ReportedStudy) -> Table | None:
@@ -155,8 +160,9 @@ def invariance(study: ReportedStudy) -> Table | None:
         return None
     names = {"none": "F", "log": "log F", "exp": "exp F", "square": "F squared"}
     columns: dict[str, Any] = {"Controller": list(groups)}
+    cells = {label: _spread(row) for label, row in _of_solved_runs(study, "generations").iterrows()}
     for transform in (name for name in names if any(name in group for group in groups.values())):
-        columns[names[transform]] = [_generations(study, group.get(transform)) for group in groups.values()], str
+        columns[names[transform]] = [cells.get(group.get(transform), NOTHING) for group in groups.values()], str
     columns["Same path"] = ["yes" if _same_path(study, group) else "no" for group in groups.values()]
     caption = (
         "Invariance. Generations (mean ± standard deviation) when a controller sees the fitness F transformed. "
@@ -165,15 +171,11 @@ def invariance(study: ReportedStudy) -> Table | None:
     return table_of("invariance", caption, columns)
 
 
-def _generations(study: ReportedStudy, label: str | None) -> str:
-    if label is None:
-        return NOTHING
-    runs = study.comparison.runs.loc[study.comparison.runs["controller"] == label]
-    solved = runs.loc[runs["hit"].notna(), "generations"].astype(float)
-    if solved.empty:
+def _spread(row: Any) -> str:
+    if not row["solved"]:
         return "unsolved"
-    share = f" ({len(solved) / len(runs):.0%} solved)" if len(solved) < len(runs) else ""
-    return f"{number(solved.mean())} ± {number(solved.std())}{share}"
+    share = f" ({row['solved']:.0%} solved)" if row["solved"] < 1 else ""
+    return f"{number(row['mean'])} ± {number(row['std'])}{share}"
 
 
 def _same_path(study: ReportedStudy, group: Mapping[str, str]) -> bool:

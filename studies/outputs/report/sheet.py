@@ -33,7 +33,7 @@ class Sheet:
 
     def marked_up(self, text: str) -> str:
         """Mathematics stands between dollar signs, and a plain one has a backslash before it."""
-        return self.names.get(text) or _plain(text)
+        return self.names.get(text) or uninterpreted(text)
 
     def across(self, most: int, least_width: float = 2.0) -> int:
         """How many panels fit side by side."""
@@ -94,7 +94,7 @@ def short_names(entries: Sequence[Entry]) -> dict[str, str]:
             if len(name) > _LONGEST_NAME or name in names.values():
                 name = f"{name[:half]}…{name[half:][-half:]} #{len(names) + 1}"
             names[label] = name
-    return {label: _plain(name) for label, name in names.items()}
+    return {label: uninterpreted(name) for label, name in names.items()}
 
 
 @lru_cache(maxsize=4096)
@@ -128,5 +128,6 @@ def _drawn(formula: str) -> str:
     return re.sub("[${}^_]", "", re.sub(r"\\[a-zA-Z]+", "w", formula))
 
 
-def _plain(text: str) -> str:
+def uninterpreted(text: str) -> str:
+    """As `marked_up` text that holds no mathematics."""
     return text.replace("$", r"\$")

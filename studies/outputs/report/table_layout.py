@@ -7,7 +7,7 @@ from itertools import takewhile
 import numpy as np
 
 from ...analysis.tables import Table
-from .sheet import ems, even_chunks, sheet
+from .sheet import ems, even_chunks, sheet, uninterpreted
 
 _KEYS = ("#", "Controller", "First", "Second", "Dimension", "Dimensions", "Family", "Factor", "Level")
 _NARROWEST_TEXT, _NARROWEST_KEY, _SHARE_OF_KEYS = 13.0, 6.5, 0.55
@@ -24,14 +24,13 @@ class Column:
 
     @classmethod
     def of(cls, heading: str, cells: Sequence[str], numeric: bool) -> "Column":
-        shown = [cell.replace("-", "−", numeric and cell.startswith("-")) for cell in cells]
-        shown = [sheet().marked_up(cell) if heading in _KEYS else cell.replace("$", r"\$") for cell in shown]
+        shown = [sheet().marked_up(cell) if heading in _KEYS else uninterpreted(cell) for cell in cells]
         return cls(heading, shown, numeric, max(map(ems, [*heading.split(), *shown])))
 
 
 def column_parts(table: Table, room: float, gap: float) -> list[list[tuple[Column, float]]]:
     """Each part's columns with their widths. Every part begins with those that name the row."""
-    cells = zip(table.headings, zip(*table.rows(), strict=True), strict=True)
+    cells = zip(table.headings, zip(*table.rows(minus="−"), strict=True), strict=True)
     columns = [Column.of(heading, texts, heading in table.formats) for heading, texts in cells]
     keys = list(takewhile(lambda column: column.heading in _KEYS, columns)) or columns[:1]
     for_keys = max(min(_SHARE_OF_KEYS * room, _least(keys, gap)), _least(keys, gap, _NARROWEST_KEY))

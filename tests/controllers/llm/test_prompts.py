@@ -81,8 +81,10 @@ def test_a_blind_model_sees_the_same_on_any_function(prompt, algorithm):
 
 @pytest.mark.parametrize("prompt", ["log", "summary", "examples"])
 def test_no_prompt_names_the_function_or_its_optimum(prompt):
-    text = str([call.messages for call in model_record(prompt=prompt).calls])
-    assert not re.search(r"(?i)sphere|bbob|\bf1\b|79\.48|optimum", text)
+    record = model_record("0.001", prompt=prompt)  # steps too small to get there, which the log would rightly show
+    assert record.best > 79.5
+    text = str([call.messages for call in record.calls])
+    assert not re.search(r"(?i)sphere|bbob|\bf1\b|(?<!\d)79\.48|optimum", text)
 
 
 def test_the_examples_keep_the_order_that_was_measured():

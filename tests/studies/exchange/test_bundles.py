@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from evosteer.platform.errors import InputError
+from evosteer.studies.cli.bundle import bundle as bundle_command
 from evosteer.studies.cli.ranking import controllers_json
 from evosteer.studies.design.planning import make_plan
 from evosteer.studies.exchange import record_checks
@@ -347,6 +348,15 @@ def test_records_are_checked_where_memory_cannot_be_capped(monkeypatch):
     files[0].write_bytes(b"damaged")
     with pytest.raises(InputError, match="damaged"):
         record_checks._check_all(files, results.manifest.knobs, 10**9)
+
+
+@pytest.mark.parametrize(("prompt", "needed"), [("log", False), ("mine.jinja", True)])
+def test_bundling_says_whether_verifying_will_need_to_run_code(prompt, needed, capsys):
+    Path("mine.jinja").write_text("The step is {{ current }}. Which next?")
+    with ModelServer() as server:
+        run(study(controllers={"llm": server.controller("self-hosted", prompt=prompt)}))
+    bundle_command("small")
+    assert ("--run-code" in capsys.readouterr().out) == needed
 
 
 def test_an_included_folder_is_packed_without_hidden_files_and_keys(monkeypatch):

@@ -1,6 +1,7 @@
 """Figures and tables go into a paper as they are."""
 
 import re
+import subprocess
 from itertools import combinations
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from evosteer.platform.errors import InputError
+from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.studies.analysis.tables import as_number, table_of
 from evosteer.studies.api import Study
 from evosteer.studies.design.display_names import check_names
@@ -85,6 +86,37 @@ def test_a_columns_figures_are_legible_and_show_display_names(faults):
     assert r"$\frac{1}{5}$ \& \$2 &" in ranking
     assert r"$\sigma$ fixed &" in ranking
     assert "one-fifth" in Path("paper/ranking.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.slow
+def test_figures_are_set_by_latex_where_the_users_style_asks_for_it():
+    controllers = {
+        r"50% & _a^b #1 $5 {x} \y ~": {"type": "constant", "tune": {"value": [1e-7, 0.5]}},
+        "σ ≤ 1": {"type": "one-fifth", "vary": {"factor": [1.5, 2]}},
+        "dmab": {},
+    }
+    results = run(study(controllers=controllers, repetitions=6, problems={"functions": [1, 6], "dimensions": 2}))
+    with mpl.rc_context({"text.usetex": True}):
+        write_paper(results.results, Path("paper"), names={"dmab": r"$\frac{1}{5}$ & \$2"})
+
+    def text_of(name):
+        return subprocess.check_output(["pdftotext", f"paper/{name}.pdf", "-"], text=True)
+
+    assert all(piece in text_of("convergence") for piece in ("50% &", "#1 $5 {x}", "σ ≤ 1", "& $2"))
+    assert "20%" in text_of("step-sizes-against-success")
+
+
+def test_only_a_paper_needs_latex_and_says_so_where_there_is_none(monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    tables = study(
+        problems=studies.ONE_PROBLEM,
+        controllers={"never set before": {"type": "constant", "tune": {"value": [0.1, 0.5]}}},
+    )
+    with mpl.rc_context({"text.usetex": True}):
+        outcome = run(tables, report=True, publish=True)
+        assert outcome.failure is None
+        with pytest.raises(EvosteerError, match=r"(?s)LaTeX could not set.*text\.usetex"):
+            write_paper(outcome.results, Path("paper"))
 
 
 def test_a_second_view_replaces_the_first_but_not_the_users_files():

@@ -206,3 +206,17 @@ def test_the_words_fit_the_study():
     ]
     assert methods[0].startswith("Each optimiser was minimising")
     assert "evolution strategy" not in " ".join(part for part in methods if isinstance(part, str))
+
+
+@pytest.mark.parametrize(("per", "title"), [("study", "constant"), ("dimension", "constant in 3-D")])
+def test_a_view_of_one_dimension_says_where_a_race_was_run(per, title):
+    tuned, problems = {"constant": {"tune": {"value": [0.1, 0.5]}}}, {"functions": 1, "dimensions": [2, 3]}
+    results = run(study(budget=5, problems=problems, controllers=tuned, tuning={"per": per})).results
+    assert sections(ReportedStudy(results.on(dimensions=3)))["Tuning"][-1].title == f"The race of {title}"
+
+
+@pytest.mark.parametrize(("floor", "goal"), [({}, "the optimum"), ({"floor": 0.5}, "an error of 0.5")])
+def test_captions_name_the_error_at_which_a_run_counts_as_solved(floor, goal):
+    shown = tables(studies.own(lambda x: 0.0, optimum=0, **floor))
+    assert f"reached {goal}." in shown["anytime"].caption
+    assert f"reached {goal}." in shown["ert-2d"].caption
