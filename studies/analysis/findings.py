@@ -64,13 +64,13 @@ def _controls(tested: Tested) -> Iterator[str]:
     if len(models) <= 2:
         for model in models:
             if controls[model]:
-                yield f"Of its controls, {model} {outcomes(controls[model])}."
+                yield f"Among the control conditions, {model} {outcomes(controls[model])}."
             if references:
                 yield f"Of the reference optimisers, {model} {outcomes(tested.against(model, references))}."
         return
     if any(controls.values()):
         ahead = [model for model, tests in controls.items() if {test.outcome for test in tests} == {"better"}]
-        yield f"Models that are ahead of all their controls: {listed(ahead) or 'none'}."
+        yield f"Models that are ahead of all their control conditions: {listed(ahead) or 'none'}."
     for reference in references:
         yield f"The reference {reference} {outcomes(tested.against(reference, models))}."
 
@@ -109,7 +109,7 @@ def _price(worth: Worth) -> str:
 
 def _yardsticks(tested: Tested) -> Iterator[str]:
     for test in tested.against(tested.comparison.leader, tested.comparison.of_kind("oracle")):
-        yield f"{test.second} is a yardstick, not a rival. {claim(test)}."
+        yield f"{test.second} is a yardstick, not a rival: it sees what no real controller can. {claim(test)}."
 
 
 def _imported(tested: Tested) -> Iterator[str]:

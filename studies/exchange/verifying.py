@@ -14,6 +14,7 @@ import numpy as np
 
 from ...controllers.llm.controller import Llm, is_outdated
 from ...platform.errors import InputError
+from ...platform.parameters import as_list
 from ...platform.records import Record
 from ...platform.scores import BBOB_FLOOR
 from ...tracking.store import Store
@@ -66,11 +67,15 @@ class Verification:
 def verify_bundle(
     bundle: Path | str,
     run_code: bool = False,
-    only: Sequence[str] = (),
+    only: str | Sequence[str] = (),
     jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Verification:
-    """Tune and run the study again in an empty store. Models' replies are replayed, and no call is sent."""
+    """Tune and run the study again in an empty store. Models' replies are replayed, and no call is sent.
+
+    The result's `matches` says whether the numbers agree. A bundle with code of its own needs `run_code`.
+    """
+    only = as_list(only)
     with unpacked_bundle(bundle) as unpacked, tempfile.TemporaryDirectory(prefix="evosteer-") as scratch:
         theirs, path = unpacked.results, inside(unpacked.study_folder, unpacked.description.study_file)
         if not path.is_file():

@@ -18,6 +18,7 @@ def test_from_a_definition_to_frames_a_bundle_and_its_check():
     assert set(result.ranking.index) == {"plain", "decay (factor=0.5)", "decay (factor=1.0)"}
     assert set(Result.load("mine").only("decay").at(50).runs["evaluations"]) == {50}
     assert verify_bundle(result.bundle(), jobs=1).matches
+    assert verify_bundle(result.bundle(), only=result.ranking.index[0], jobs=1).not_recomputed
     assert Result.from_bundle("mine.bundle.zip", "other").runs.equals(result.runs)
 
 

@@ -104,7 +104,7 @@ def _contrasts(study: ReportedStudy) -> Iterator[Part | None]:
     caption = "All contrasts. The first controller's lead over the second in win rate, in percentage points."
     yield _folded(result_tables.contrasts(overall, "contrasts", caption), unless_short=True)
     if len(by_dimension):
-        caption = "Contrasts by dimension. They are corrected apart from the overall ones."
+        caption = "Contrasts by dimension. Holm's correction treats them separately from the overall ones."
         yield _folded(result_tables.contrasts(by_dimension, "contrasts-by-dimension", caption))
     yield _folded(result_tables.pairs(study, overall))
 
@@ -142,14 +142,15 @@ def _progress(study: ReportedStudy) -> Iterator[Part | None]:
         caption = f"Convergence. The geometric mean of the error; less than {floor} counts as {floor}."
         yield Plot("convergence", caption, partial(curve_figures.convergence, study))
         caption = (
-            f"Runtime distributions (ECDFs). The share reached of {TARGETS} log-spaced targets down to {floor}."
+            f"Runtime distributions (ECDFs). The share of targets reached, over all runs. There are {TARGETS} "
+            f"targets, log-spaced down to {floor}."
         )
         yield Plot("ecdf", caption, partial(curve_figures.ecdf, study))
         yield _folded(result_tables.anytime(study), unless_short=True)
     if study.functions_without_optimum:
         caption = "Best value so far. The median on each function whose optimum is unknown, in its first instance."
         if study.manifest.problems.noisy:
-            caption = "Best observed value so far. The median of the luckiest draws; no rank rests on them."
+            caption = "Best observed value so far. Noise makes this median optimistic, so no rank uses it."
         yield Plot("best-values", caption, partial(curve_figures.best_values, study))
 
 
@@ -163,9 +164,10 @@ def _time_to_target(study: ReportedStudy) -> Iterator[Part | None]:
         yield result_tables.time_to_optimum(study)
     if leader and (ratios := curve_figures.telling_efforts(study, leader)):
         caption = (
-            f"Effort ratios. Each controller's evaluations over those of the leader, {leader}, for paired runs "
-            "and 11 targets. Further right favours the leader. A curve starts above 0 by the targets that the "
-            "leader alone missed, and ends below 100% by those that the leader alone reached."
+            "Effort ratios. The evaluations that a controller needs to reach a target, divided by those of the "
+            f"leader, {leader}, for paired runs and 11 targets. A ratio below 1 is faster than the leader. A "
+            "curve starts at the share of targets that only the leader missed, and falls short of 100% by the "
+            "share that only the leader reached."
         )
         yield Plot("effort-ratios", caption, partial(curve_figures.effort_ratios, study, ratios))
     if study.has_errors:
@@ -247,7 +249,7 @@ def _tuning(study: ReportedStudy) -> Iterator[Part | None]:
     yield methods.races(study.manifest)
     for number, (entry, race, place) in enumerate(tuning_races(study.manifest), 1):
         where = f" in {place}" if place else ""
-        caption = f"Who fell when. Each line is a candidate of {entry.label}{where}."
+        caption = f"When each candidate was dropped. Each line is a candidate of {entry.label}{where}."
         plot = Plot(_file_name("race", number, entry.label), caption, lambda race=race: [race_figure(race)])
         yield Folded(f"The race of {entry.label}{where}", plot)
 

@@ -53,7 +53,8 @@ def calls(study: ReportedStudy) -> Table:
     counts = ["calls", *races, *STATUSES, "input_tokens", "output_tokens"]
     columns = {name.replace("_", " ").capitalize(): (totals[name], as_number()) for name in counts}
     caption = (
-        "How calls ended. Truncated counts replies cut short, which fall back, and prompts that the server cut."
+        "How calls ended. A clamped value was moved into the knob's range. Truncated means that the reply or "
+        "the prompt was cut short. After an unparsed, refused or cut reply, the knobs stay as they were."
     )
     if races:
         caption += " Calls in races have no status here, but their tokens and cost count."
@@ -76,9 +77,9 @@ def worth(study: ReportedStudy) -> Table | None:
         "Pays off above": ([row.break_even for row in rows], lambda p: NOTHING if math.isinf(p) else dollars(p)),
     }
     caption = (
-        f"Worth its price? Each model against {study.verdict.baseline}: the evaluations that each side needs "
-        "to reach the other's final result in the median run, and the price of one evaluation above which the "
-        "saving would pay for the calls. The verdict says whether the difference is real."
+        f"Worth its price? The evaluations that each model and {study.verdict.baseline} need to reach the "
+        "other's final result, in the median run. If one evaluation costs more than the last column, the saved "
+        "evaluations pay for the calls. The verdict says whether the difference is real."
     )
     return table_of("price", caption + cost_of_a_run(study), columns)
 
