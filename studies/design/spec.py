@@ -1,5 +1,6 @@
 """The study file's tables."""
 
+import sys
 import unicodedata
 from typing import Annotated, Any, Self
 
@@ -19,8 +20,12 @@ def _usable_name(name: str) -> str:
     name = unicodedata.normalize("NFC", name.strip())
     if not 0 < len(name) <= _LONGEST_NAME:
         raise ValueError(f"a study's name has 1 to {_LONGEST_NAME} characters")
-    if name.startswith(".") or not name.isprintable() or set(name) & set(_NOT_IN_NAMES):
-        raise ValueError(f"a study's name cannot start with a dot or hold any of {_NOT_IN_NAMES}: {name!r}")
+    if name.startswith("."):
+        raise ValueError(f"a study's name cannot start with a dot: {name!r}")
+    for letter in name:
+        encodable = letter.encode(sys.getfilesystemencoding(), "ignore")
+        if letter in _NOT_IN_NAMES or not letter.isprintable() or not encodable:
+            raise ValueError(f"a study's name is also its folder's, so here it cannot hold {letter!a}: {name!r}")
     return name
 
 

@@ -1,6 +1,8 @@
 """Finding and reading study files and presets."""
 
+import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any
 
@@ -31,8 +33,17 @@ def read_study_file(path: Path) -> dict[str, Any]:
     """The file's tables. The study's name defaults to the file's stem."""
     limits.check_limit(path.stat().st_size, limits.STUDY_FILE_BYTES, f"bytes in {path.name}")
     try:
-        return {"name": path.stem} | tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text; save it as UTF-8") from None
+    try:
+        return {"name": path.stem} | tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}") from None
+        raise InputError(f"{path.name} is not valid TOML: {error}{_lookalike(text, str(error))}") from None
+
+
+def _lookalike(text: str, error: str) -> str:
+    """Text from a web page or a PDF has spaces, quotes and dashes that only look like TOML's."""
+    place = re.search(r"line (\d+), column (\d+)\)$", error)
+    letter = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return "" if letter.isascii() else f". The character there is {unicodedata.name(letter, ascii(letter))}."

@@ -163,7 +163,8 @@ def test_evaluating_a_generation_at_once_changes_no_run(monkeypatch):
 def test_by_default_an_arm_is_a_factor_on_the_step(controller):
     (record,) = record_batch(runs_of(on_bbob(controller, budget=400)))
     steps = np.append(2.0, record.trajectory.knobs["sigma"])
-    assert set((steps[1:] / steps[:-1]).round(9)) == {0.9, 0.95, 1.0, 1.05}
+    factors = (steps[1:] / steps[:-1])[steps[1:] < 10]  # which is the end of the range
+    assert set(factors.round(9)) == {0.9, 0.95, 1.0, 1.05}
 
 
 def test_a_factor_applies_once_a_period_and_keeps_to_the_range():

@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -180,3 +181,24 @@ def test_a_label_is_never_a_path(tmp_path):
     run(study(controllers={"../../../up": {"type": "constant"}}), store="deep/store", report=True, publish=True)
     assert all(path.is_relative_to(tmp_path / "deep" / "store") for path in tmp_path.rglob("*") if path.is_file())
     assert not list(tmp_path.parent.glob("up*"))
+
+
+@pytest.mark.parametrize(
+    ("line", "named"),
+    [
+        ("budget =\u00a05", "NO-BREAK SPACE"),
+        ("name = “a”", "LEFT DOUBLE QUOTATION MARK"),
+        ("seed = −1", "MINUS SIGN"),
+    ],
+)
+def test_a_character_that_only_looks_like_tomls_is_named(line, named):
+    Path("pasted.toml").write_text(f"# Zoë\r\n{line}\r\n", encoding="utf-8")
+    with pytest.raises(InputError, match=f"line 2.*{named}"):
+        load_plan("pasted.toml")
+
+
+@pytest.mark.parametrize(("name", "shown"), [("a/b", "'/'"), ("a\u200db", r"'\u200d'"), ("Zoë", r"'\xeb'")])
+def test_the_letter_that_a_folders_name_cannot_hold_is_named(name, shown, monkeypatch):
+    monkeypatch.setattr("sys.getfilesystemencoding", lambda: "ascii")
+    with pytest.raises(InputError, match=re.escape(f"cannot hold {shown}")):
+        plan_of(study(name=name))

@@ -81,8 +81,9 @@ def test_a_blind_model_sees_the_same_on_any_function(prompt, algorithm):
 
 @pytest.mark.parametrize("prompt", ["log", "summary", "examples"])
 def test_no_prompt_names_the_function_or_its_optimum(prompt):
-    record = model_record("0.001", prompt=prompt)  # steps too small to get there, which the log would rightly show
-    assert record.best > 79.5
+    far_off = {"problems": {"functions": 1, "dimensions": 30}}  # a run that got there would rightly show it
+    record = model_record(tables=far_off, prompt=prompt)
+    assert record.optimum == 79.48 < record.best - 1
     text = str([call.messages for call in record.calls])
     assert not re.search(r"(?i)sphere|bbob|\bf1\b|(?<!\d)79\.48|optimum", text)
 
