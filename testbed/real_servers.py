@@ -13,6 +13,8 @@ from pathlib import Path
 import httpx2
 import psutil
 
+from .processes import free_port
+
 MODEL = "embedded"
 # So small a model cannot follow a request for a labelled line. So each server holds it to a short number.
 _GRAMMAR = 'root ::= "Recommended step size: 0." [0-9] [1-9]'
@@ -36,7 +38,7 @@ PARAMETER num_thread 1
 @contextmanager
 def ollama(programs: Path, model: Path, folder: Path) -> Iterator[str]:
     """Yield its address."""
-    port = _free_port()
+    port = free_port()
     own = {"OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
     with _serving([programs / "ollama/bin/ollama", "serve"], port, "/api/version", folder, own) as environment:
         (folder / "Modelfile").write_text(_MODELFILE.format(model=model))
@@ -47,7 +49,7 @@ def ollama(programs: Path, model: Path, folder: Path) -> Iterator[str]:
 
 @contextmanager
 def llama_cpp(programs: Path, model: Path, folder: Path) -> Iterator[str]:
-    port = _free_port()
+    port = free_port()
     command = [
         programs / "llama.cpp/bin/llama-server",
         "--model",
@@ -60,11 +62,6 @@ def llama_cpp(programs: Path, model: Path, folder: Path) -> Iterator[str]:
     ]
     with _serving([*command, "--threads", "1", "--grammar", _GRAMMAR], port, "/health", folder, {}):
         yield f"http://127.0.0.1:{port}/v1"
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 @contextmanager

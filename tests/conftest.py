@@ -8,7 +8,7 @@ from evosteer.studies.execution import probes
 from evosteer.studies.execution.spending import consent
 from evosteer.studies.outputs.mlflow import live
 
-pytest_plugins = ["tests.studies.models.embedded"]
+pytest_plugins = ["tests.servers", "tests.studies.models.embedded"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

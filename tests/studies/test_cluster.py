@@ -3,14 +3,10 @@
 import json
 import os
 import shutil
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
-from distributed import Client
 
 from evosteer.studies.design.planning import load_plan
 from evosteer.studies.pipeline import Options, run_study
@@ -42,31 +38,6 @@ def gated():
     Path("gated.py").write_text(GATED)
     waiting = {"type": "gated.py:Gated", "gate": str(Path("gate").resolve()), "coordinator": os.getpid()}
     return study(repetitions=10, controllers={"dmab": {}, "auc-bandit": {}, "gated": waiting})
-
-
-@pytest.fixture
-def cluster(tmp_path_factory):
-    elsewhere, processes = tmp_path_factory.mktemp("cluster"), []
-
-    def dask(*arguments):
-        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
-        command += ["--dashboard-address", "127.0.0.1:0"]
-        processes.append(subprocess.Popen(command, cwd=elsewhere, stderr=subprocess.DEVNULL))
-        return processes[-1]
-
-    try:
-        described = elsewhere / "scheduler.json"
-        scheduler = dask("scheduler", "--port", "0", "--scheduler-file", str(described))
-        wait_until(lambda: described.exists() and described.read_text().endswith("}"))
-        address = json.loads(described.read_text())["address"]
-        workers = [dask("worker", address, "--nthreads", "1", "--no-nanny") for _ in range(2)]
-        with Client(address, timeout=600, set_as_default=False) as client:
-            client.wait_for_workers(2)
-        yield SimpleNamespace(address=address, scheduler=scheduler, workers=workers)
-    finally:
-        for process in processes:
-            process.kill()
-            process.wait()
 
 
 def test_own_code_and_races_give_the_local_results(cluster):

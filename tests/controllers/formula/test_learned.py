@@ -12,7 +12,6 @@ from evosteer.studies.execution.worker_executor import WorkerExecutor
 from evosteer.studies.tuning.evolution import Evolution
 from tests.controllers.formula.test_studies import F_AND_CR, formula
 from tests.gates import held
-from tests.studies.test_cluster import cluster  # noqa: F401
 from tests.support import plan_of, platform, run, study, win_share, write_study
 
 SMALL = study(algorithm=F_AND_CR, controllers={"learned": {"runs": 300}, "constant": {}})
@@ -123,7 +122,7 @@ def test_on_two_workers_it_beats_shade_on_functions_that_it_never_saw():
 
 
 @pytest.mark.slow
-def test_a_killed_training_resumes_on_a_cluster_to_the_same_rule(cluster):  # noqa: F811
+def test_a_killed_training_resumes_on_a_cluster_to_the_same_rule(cluster):
     tables = SMALL | {"budget": 1000, "controllers": {"learned": {"runs": 1500}}}
     scored = "studies.execution.preparations.kept_scores.append_scores"
     with held("study", "tune", write_study(tables), "--jobs", 1, after=scored, when="len(calls) > 3") as stopped:

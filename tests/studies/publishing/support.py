@@ -5,7 +5,6 @@ import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import tempfile
@@ -25,7 +24,7 @@ from evosteer.tracking.mlflow.destinations import sqlite_uri
 from evosteer.tracking.mlflow.schemas import configure_mlflow
 from evosteer.tracking.store import Store
 from testbed.model_server import ModelServer, varied_reply
-from testbed.processes import process, ui
+from testbed.processes import free_port, process, ui
 from tests.support import run, study, wait_until
 
 PATIENCE = 60_000
@@ -134,11 +133,6 @@ def _of_trace(trace):
     }
     totals = info.token_usage, info.cost and info.cost["total_cost"], info.trace_metadata["mlflow.sourceRun"]
     return [info.state, info.request_time, info.execution_duration, info.request_preview, *totals, tags, spans]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
 
 
 @contextmanager

@@ -10,10 +10,10 @@ import pytest
 import requests
 
 from testbed.model_server import ModelServer
+from testbed.processes import free_port
 from tests.gates import held
 from tests.studies.publishing.support import (
     Mlflow,
-    free_port,
     mlflow_server,
     postgresql,
     publish,

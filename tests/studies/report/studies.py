@@ -2,8 +2,11 @@
 
 import math
 
+from evosteer.studies.analysis.tables import Table
 from evosteer.studies.exchange.importing import import_results
 from evosteer.studies.exchange.ioh_export import export_ioh
+from evosteer.studies.outputs.report.contents import sections, unfolded
+from evosteer.studies.outputs.report.reported import ReportedStudy
 from evosteer.studies.results.results import Results
 from testbed.made_up import as_model, with_some_runs
 from tests.support import run, study
@@ -15,6 +18,11 @@ MARKUP = [
     "_{{ 7 * 7 }} 控制器",
 ]
 ONE_PROBLEM = {"functions": 1, "dimensions": 2}
+
+
+def tables(results):
+    """The report's, by name."""
+    return {part.name: part for part in unfolded(sections(ReportedStudy(results))) if isinstance(part, Table)}
 
 
 def own(objective, **problem):

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 from evosteer.studies.outputs.report.writing import write_report
 from evosteer.studies.progress import Progress
 from tests.studies.report import studies
-from tests.studies.report.test_report import tables
+from tests.studies.report.studies import tables
 from tests.support import run, study
 
 FAULTS = """() => {

@@ -12,18 +12,16 @@ from typer.testing import CliRunner
 
 from evosteer.platform.errors import InputError
 from evosteer.studies.analysis.colours import colours
-from evosteer.studies.analysis.tables import Table
 from evosteer.studies.analysis.verdict import verdict
 from evosteer.studies.cli.main import app
 from evosteer.studies.cli.ranking import controllers_json, print_results
-from evosteer.studies.outputs.report.contents import sections, unfolded
 from evosteer.studies.outputs.report.formats import latex_text
 from evosteer.studies.outputs.report.paper import figures, write_paper
-from evosteer.studies.outputs.report.reported import ReportedStudy
 from evosteer.studies.outputs.report.writing import current_report, write_report
 from evosteer.studies.progress import Progress
 from evosteer.studies.results.spreadsheets import spreadsheet_safe
 from tests.studies.report import studies
+from tests.studies.report.studies import tables
 from tests.support import run, study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
@@ -41,10 +39,6 @@ class Page(HTMLParser):
 
     def handle_data(self, text):
         self.texts.append(text)
-
-
-def tables(results):
-    return {part.name: part for part in unfolded(sections(ReportedStudy(results))) if isinstance(part, Table)}
 
 
 def report(*arguments):

@@ -23,8 +23,8 @@ from evosteer.studies.results.tables import read_table
 from evosteer.tracking.record_files import encode
 from testbed.made_up import as_model, with_entry
 from tests.studies.report import studies
+from tests.studies.report.studies import tables
 from tests.studies.report.test_knobs import Cloud
-from tests.studies.report.test_report import tables
 from tests.support import run, study
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")

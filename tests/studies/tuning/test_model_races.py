@@ -3,14 +3,7 @@
 import pytest
 
 from evosteer.platform.errors import CapReachedError, InputError
-from testbed.model_server import ModelServer
 from tests.support import run, study
-
-
-@pytest.fixture
-def server():
-    with ModelServer() as server:
-        yield server
 
 
 def tables(server, **more):
