@@ -14,7 +14,7 @@ from .errors import InputError
 from .knobs import RealKnob
 from .parameters import Parameters
 from .problems.base import Suite
-from .roles import Role
+from .roles import Role, Trait
 from .signals import Read
 from .streams import Streams
 from .user_code.folder import StudyFolder
@@ -68,6 +68,7 @@ class Method(Parameters, ABC):
     """The parameters of what a study compares. They drive validation, help, tuning, identity and tracking."""
 
     type_name: ClassVar[str]
+    traits: ClassVar[tuple[Trait, ...]] = ()
     version: ClassVar[int] = 1
     """Raise it whenever results would change."""
     per_row: ClassVar[frozenset[str]] = frozenset()

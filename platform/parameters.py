@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import math
 import re
 from collections.abc import Mapping
 from itertools import pairwise
@@ -91,6 +92,29 @@ class Parameters(BaseModel):
                     case ast.AnnAssign(ast.Name(name)), ast.Expr(ast.Constant(str(text))):
                         texts[name] = inspect.cleandoc(text)
         return texts
+
+
+class Range(Parameters):
+    """The values of a number: those of a user's knob, or those that are tuned."""
+
+    low: Real
+    high: Real
+    log: bool = False
+    integer: bool | None = None
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        if not 0 < self.high - self.low < math.inf:
+            raise ValueError("low must be below high")
+        if self.log and self.low <= 0:
+            raise ValueError("with log, low must be above 0")
+        if self.integer and not (self.low.is_integer() and self.high.is_integer()):
+            raise ValueError("with integer, low and high must be whole numbers")
+        return self
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        return (int(self.low), int(self.high)) if self.integer else (self.low, self.high)
 
 
 def _describe(fault: Any) -> str:

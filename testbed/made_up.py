@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
+from evosteer.controllers.llm.controller import Llm
 from evosteer.platform.arena import Arena
 from evosteer.platform.calls import STATUSES, Call
 from evosteer.platform.knobs import RealKnob
@@ -94,7 +95,8 @@ def as_model(results, label, statuses=("ok",), cost=0.001, text="Recommended ste
         store.add(
             key, encode([dataclasses.replace(run, calls=calls) for run in results.records(label, dimension)])
         )
-    return with_entry(results, entry.model_copy(update={"kind": "model", "type": "llm", "keys": keys}))
+    recast = {"kind": "model", "type": "llm", "traits": Llm.traits, "keys": keys}
+    return with_entry(results, entry.model_copy(update=recast))
 
 
 def with_entry(results, entry, **changes):

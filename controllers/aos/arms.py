@@ -16,6 +16,7 @@ from ...platform.errors import InputError, located
 from ...platform.knobs import Knob, Position, as_choices, read_position
 from ...platform.parameters import AnyCase, Count, NonNegative, Positive
 from ...platform.problems.base import Suite
+from ...platform.roles import Trait
 from ..reach import WithinReach
 from .selection import Roulette
 from .steering import ArmSteering
@@ -84,6 +85,7 @@ class Uniform(ArmController):
     """An arm at random, whatever happened."""
 
     type_name: ClassVar[str] = "uniform"
+    traits: ClassVar[tuple[Trait, ...]] = ("control",)
     per_row: ClassVar[frozenset[str]] = frozenset({"weights"})
 
     weights: tuple[NonNegative, ...] | None = None

@@ -11,6 +11,7 @@ from ...platform.arena import Arena
 from ...platform.controller import Context, Controller, Space, Steering
 from ...platform.errors import InputError, located
 from ...platform.parameters import Count, Real
+from ...platform.roles import Trait
 from .constants import constants_of, constants_space, with_constants
 from .steering import RuleSteering, program_of
 from .syntax import IDLE, RuleError, names, parse, tidied
@@ -19,6 +20,7 @@ from .syntax import IDLE, RuleError, names, parse, tidied
 class RuleController(Controller):
     """A run is known by its rule's text, whoever wrote that, so all kinds share their runs and their batches."""
 
+    traits: ClassVar[tuple[Trait, ...]] = ("rule",)
     rule: str = IDLE
 
     @property

@@ -16,6 +16,7 @@ from ...platform.digests import digest
 from ...platform.errors import InputError, located, unknown_name
 from ...platform.knobs import Position, read_position
 from ...platform.parameters import AnyCase, Count, Real, as_list, canonical_name
+from ...platform.roles import Trait
 from ...platform.signals import check_signals, signals_of
 from ...platform.user_code.folder import StudyFolder
 from . import replies
@@ -37,6 +38,7 @@ class Llm(Model, Controller):
     """Each period, a language model reads the run so far and sets the knobs."""
 
     type_name: ClassVar[str] = "llm"
+    traits: ClassVar[tuple[Trait, ...]] = ("keeps-to-range",)
     quick: ClassVar[bool] = False
     example: ClassVar[Mapping[str, Any]] = {"model": "local"}
 

@@ -10,6 +10,7 @@ from ...platform.arena import Arena
 from ...platform.controller import Context, Controller, Space, Steering
 from ...platform.errors import InputError, located, unknown_name
 from ...platform.knobs import Position, as_choices, read_position
+from ...platform.roles import Trait
 from ...platform.user_code.folder import StudyFolder
 
 
@@ -17,6 +18,7 @@ class Constant(Controller):
     """One value of each knob for the whole run."""
 
     type_name: ClassVar[str] = "constant"
+    traits: ClassVar[tuple[Trait, ...]] = ("constant",)
     per_row: ClassVar[frozenset[str]] = frozenset({"value"})
 
     value: Position | None = None

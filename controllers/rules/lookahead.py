@@ -17,7 +17,7 @@ from ...platform.controller import Context, Controller, Steering
 from ...platform.errors import InputError, located, unknown_name
 from ...platform.knobs import Knob, RealKnob
 from ...platform.parameters import Count, Real
-from ...platform.roles import Role
+from ...platform.roles import Role, Trait
 
 _LEAST_F = 0.4  # a greedy choice of smaller ones wins single trials, and collapses the population
 
@@ -27,6 +27,7 @@ class Lookahead(Controller):
     from the same random numbers with other knob values, and keeps the best. Only that evaluation is counted."""
 
     type_name: ClassVar[str] = "lookahead"
+    traits: ClassVar[tuple[Trait, ...]] = ("greedy",)
 
     tries: Annotated[Count, Field(le=1000)] = 10
     """How many knob settings are tried for each offspring."""

@@ -15,10 +15,12 @@ from ...platform.controller import Context, Controller, Space, Steering, column
 from ...platform.errors import located
 from ...platform.kernels import kernel
 from ...platform.parameters import Count, Positive, Real
+from ...platform.roles import Trait
 from ..reach import WithinReach
 
 
 class _Periodic(WithinReach):
+    traits: ClassVar[tuple[Trait, ...]] = ("control", "keeps-to-range")
     per_row: ClassVar[frozenset[str]] = frozenset({"factor", "period", "initial"})
 
     period: Count = 50

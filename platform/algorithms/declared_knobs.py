@@ -4,15 +4,13 @@ import keyword
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
-
-from pydantic import model_validator
+from typing import Any
 
 from .. import limits
 from ..arena import COMMON_SIGNALS
 from ..errors import InputError, located
 from ..knobs import CategoricalKnob, Knob, RealKnob, level_name
-from ..parameters import Parameters, Real
+from ..parameters import Range, Real
 from ..text import printable
 
 _EXAMPLE = '{"inertia": {"low": 0.1, "high": 1.0, "initial": 0.7}, "topology": ["ring", "star"]}'
@@ -34,27 +32,13 @@ class DeclaredKnob:
         return self.value(self.knob.encode(self.knob.initial))
 
 
-class _Range(Parameters):
-    low: Real
-    high: Real
+class _KnobRange(Range):
     initial: Real | None = None
-    log: bool = False
-    integer: bool = False
     meaning: str = ""
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        if not 0 < self.high - self.low < math.inf:
-            raise ValueError("low must be below high")
-        if self.log and self.low <= 0:
-            raise ValueError("with log, low must be above 0")
-        if self.integer and not (self.low.is_integer() and self.high.is_integer()):
-            raise ValueError("with integer, low and high must be whole numbers")
-        return self
 
     def knob(self, name: str) -> RealKnob:
         middle = math.sqrt(self.low) * math.sqrt(self.high) if self.log else (self.low + self.high) / 2
-        given = {"log": self.log, "integer": self.integer, "meaning": printable(self.meaning)}
+        given = {"log": self.log, "integer": bool(self.integer), "meaning": printable(self.meaning)}
         knob = RealKnob(name, middle, self.low, self.high, **given)
         with located("initial"):
             initial = knob.decode(middle) if self.initial is None else knob.read(self.initial)
@@ -84,7 +68,7 @@ def check_name(name: Any, taken: Collection[str]) -> None:
 
 def _declared(name: str, values: Any) -> DeclaredKnob:
     if isinstance(values, Mapping):
-        return DeclaredKnob(_Range.from_table(values).knob(name))
+        return DeclaredKnob(_KnobRange.from_table(values).knob(name))
     if not isinstance(values, list) or not all(isinstance(level, str | int | float) for level in values):
         raise InputError(f"expected a dict with low and high, or a list of levels, as in {_EXAMPLE}")
     names = tuple(map(level_name, values))

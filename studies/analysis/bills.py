@@ -35,6 +35,16 @@ def per_run(comparison: Comparison, column: str) -> Any:
     return running + _preparations(manifest).loc[running.index, column] / manifest.runs_per_entry
 
 
+def with_known_bills(comparison: Comparison) -> list[str]:
+    """The ranked models, but for those whose race has no bill."""
+    entry = comparison.manifest.entry
+    return [label for label in comparison.of_kind("model") if not lacks_bill(entry(label))]
+
+
+def lacks_bill(entry: Entry) -> bool:
+    return math.isnan(preparation_bill(entry)["calls"])
+
+
 def was_prepared_by_calls(entry: Entry) -> bool:
     return entry.kind == "model" and entry.tuned is not None
 

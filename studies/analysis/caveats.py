@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from ..design.analysis_spec import BEST_CLASSICAL
-from .bills import preparation_bill
+from .bills import lacks_bill
 from .comparison import Comparison
 from .wording import counted, listed
 
@@ -54,7 +54,7 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
 
 
 def _unknown_bills(comparison: Comparison) -> Iterator[str]:
-    if unknown := [e.label for e in comparison.manifest.entries if math.isnan(preparation_bill(e)["calls"])]:
+    if unknown := [e.label for e in comparison.manifest.entries if lacks_bill(e)]:
         yield (
             f"What tuning {listed(unknown)} cost was not recorded, so the whole cost is unknown. "
             "`study run` recovers it, if the journal has that race's replies."

@@ -31,8 +31,6 @@ COLUMNS = [
     "won",
     "gap",
 ]
-LOOKAHEAD = "lookahead"
-CONTROL_TYPES = ("uniform", "decay", "periodic-one-fifth")
 _MOST_FOR_ALL_PAIRS = 30  # beyond this, only the leader is tested
 _MIRRORED = {"better": "worse", "worse": "better"}
 
@@ -61,7 +59,7 @@ def controls_of(comparison: Comparison, model: str) -> list[str]:
     return [
         label
         for label in comparison.order
-        if entry(label).type in CONTROL_TYPES or _is_blind_twin(entry(label), entry(model))
+        if "control" in entry(label).traits or _is_blind_twin(entry(label), entry(model))
     ]
 
 
@@ -84,7 +82,7 @@ def run_contrasts(comparison: Comparison, evidence: Evidence) -> pd.DataFrame:
         "baseline": _against_baselines(comparison),
         "control": [(model, control) for model in models for control in controls_of(comparison, model)],
         "reference": product(models, comparison.of_kind("reference")),
-        "bound": [pair for pair in yardsticks if comparison.manifest.entry(pair[0]).type != LOOKAHEAD],
+        "bound": [pair for pair in yardsticks if "greedy" not in comparison.manifest.entry(pair[0]).traits],
         "yardstick": yardsticks,
         "leader": [(leader, label) for label in comparison.rivals if leader],
     }

@@ -12,7 +12,6 @@ from ..results.manifest import Entry
 from .comparison import Comparison
 from .wording import listed, plain
 
-_KEPT_TO_THE_RANGE = ("llm", "decay", "periodic-one-fifth")
 _NOTABLE_SHARE = 0.05
 _RUNS_SAMPLED, _MOST_NAMED = 500, 3
 Limits = tuple[float, float]
@@ -46,7 +45,7 @@ def unequal_freedom(comparison: Comparison, pairs: Iterable[tuple[str, str]]) ->
 
 
 def _limits(entry: Entry, knob: RealKnob) -> Limits | None:
-    if entry.type in _KEPT_TO_THE_RANGE:
+    if "keeps-to-range" in entry.traits:
         return knob.bounds
     arms = [arm for table in entry.parameters.values() for arm in table.get("arms", ()) if isinstance(arm, float)]
     return (min(arms), max(arms)) if len(set(arms)) > 1 and not knob.relative else None

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 import pandas as pd
 
 from ..stats.significance import ALPHA
-from .contrasts import LOOKAHEAD
 from .tables import Table, as_number, table_of
 from .tested import Tested
 from .wording import listed, number, ratio
@@ -83,6 +82,6 @@ def _room(tested: Tested, yardstick: str) -> str:
 
 
 def _caution(tested: Tested, yardstick: str) -> str:
-    if tested.comparison.manifest.entry(yardstick).type != LOOKAHEAD:
+    if "greedy" not in tested.comparison.manifest.entry(yardstick).traits:
         return ""
     return f" {yardstick} sees how each try turns out, noise included, but is greedy: a yardstick and no bound."

@@ -10,7 +10,7 @@ import pandas as pd
 
 from ...platform.calls import dollars
 from ..stats.median import median_of
-from .bills import was_prepared_by_calls
+from .bills import preparation_bill, was_prepared_by_calls
 from .comparison import Comparison
 from .ranking import standings_of
 from .wording import counted, number, statuses
@@ -111,11 +111,13 @@ def ranking_table(comparison: Comparison) -> Table:
 
 def _notes(comparison: Comparison, label: str, row: pd.Series) -> str:
     entry = comparison.manifest.entry(label)
+    made = preparation_bill(entry)["calls"]
+    calls = f", {counted(int(made), 'call')}" if made > 0 else ""
     notes = [
         "not ranked: mostly fell back" if label in comparison.fell_back else "",
         _KINDS.get(entry.kind, ""),
         "best classical in training" if label == comparison.manifest.best_classical else "",
-        f"{entry.tuned.verb} with {entry.tuned.effort}" if entry.tuned else "",
+        f"{entry.tuned.verb} with {entry.tuned.effort}{calls}" if entry.tuned else "",
         statuses(row),
     ]
     return "; ".join(filter(None, notes))

@@ -35,21 +35,24 @@ def print_results(results: Results) -> None:
 
 
 def _print_ranking(console: Console, ranking: tables.Table) -> None:
-    """Where the terminal is narrow, headings take two lines and the notes go below."""
+    """Where the terminal is narrow, headings take two lines and the notes go below, as may the bills."""
     columns = dict(zip(ranking.headings, zip(*ranking.rows(), strict=True), strict=True))
     narrow = sum(2 + max(map(len, [heading, *cells])) for heading, cells in columns.items()) > console.width
     notes = columns.pop("Notes", ()) if narrow else ()
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in columns:
-        if heading in ranking.formats:
-            table.add_column(
-                "\n".join(heading.rsplit(maxsplit=1)) if narrow else heading, justify="right", no_wrap=True
-            )
-        else:
-            table.add_column(heading, overflow="fold")
-    for row in zip(*columns.values(), strict=True):
-        table.add_row(*row)
-    console.print("", table)
+    shown = {heading: heading.rsplit(maxsplit=1) if narrow else [heading] for heading in columns}
+    parts = [headings := list(columns)]
+    if "Calls" in columns and sum(2 + max(map(len, [*shown[h], *columns[h]])) for h in headings) > console.width:
+        parts = [headings[: headings.index("Calls")], [headings[0], *headings[headings.index("Calls") :]]]
+    for part in parts:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for heading in part:
+            if heading in ranking.formats:
+                table.add_column("\n".join(shown[heading]), justify="right", no_wrap=True)
+            else:
+                table.add_column(heading, overflow="fold")
+        for row in zip(*map(columns.__getitem__, part), strict=True):
+            table.add_row(*row)
+        console.print("", table)
     if remarks := [f"{label}: {note}" for label, note in zip(columns["Controller"], notes, strict=False) if note]:
         console.print("", *remarks, sep="\n", style="dim")
 

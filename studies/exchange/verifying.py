@@ -137,7 +137,7 @@ def _compared(unpacked: UnpackedBundle, ours: Results, faults: list[str], whole:
 
 def _claims(entry: Entry) -> dict[str, Any]:
     """What a report says of a controller besides its runs."""
-    described = entry.model_dump(mode="json", include={"type", "kind", "factors", "parameters"})
+    described = entry.model_dump(mode="json", include={"type", "kind", "traits", "factors", "parameters"})
     tuned = {"tuned values": entry.tuned and entry.tuned.best, "tuning effort": entry.tuned and entry.tuned.effort}
     if entry.tuned and entry.tuned.bill:
         tuned["cost of preparation"] = entry.tuned.bill.model_dump()

@@ -38,6 +38,7 @@ def _entry(plan: Plan, contestant: Contestant) -> Entry:
         label=contestant.label,
         type=first.controller.type_label,
         kind=first.controller.role,
+        traits=first.controller.traits,
         reads_budget=first.controller.reads_budget,
         family=contestant.family,
         factors={name: getattr(level, "__name__", level) for name, level in contestant.factors.items()},

@@ -11,7 +11,7 @@ from ...platform.arena import Arena
 from ...platform.errors import EvosteerError, InputError, unknown_name
 from ...platform.knobs import Knob
 from ...platform.problems.base import SuiteFacts
-from ...platform.roles import Role
+from ...platform.roles import Role, Trait
 from ...platform.scores import BBOB_FLOOR, floor_of
 from ...platform.versions import computing_versions
 from ...tracking.files import write_atomically
@@ -30,6 +30,7 @@ class Entry(BaseModel):
     label: str
     type: str
     kind: Kind
+    traits: tuple[Trait, ...] = ()
     reads_budget: bool = False
     """Whether a run may differ from the beginning of a longer one."""
     family: str
@@ -43,6 +44,17 @@ class Entry(BaseModel):
     """What else the controller wants remembered, such as a prompt's template."""
     versions: dict[str, str] = {}
     """Those that made its runs."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_traits(cls, stored: Any) -> Any:
+        """One that was stored without them has those of its type."""
+        if not isinstance(stored, dict) or "traits" in stored or stored.get("kind") == "imported":
+            return stored
+        from ...controllers.catalogue import CONTROLLERS  # it is slow to load
+
+        built_in = CONTROLLERS.get(str(stored.get("type")))
+        return stored | {"traits": built_in.traits if built_in else ()}
 
     def flat_parameters(self) -> dict[str, Any]:
         """One value for each parameter, or where dimensions differ, a table of values such as {"2-D": …}."""

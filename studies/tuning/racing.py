@@ -12,11 +12,12 @@ import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution, IntDistribution
 from optuna.trial import TrialState
 
+from ...platform.parameters import Range
 from .elimination import ranks
 from .pruner import FRacePruner
 from .rules import Rules
 from .sampler import RaceSampler
-from .space import Range, SearchSpace, Values
+from .space import SearchSpace, Values
 from .summary import Candidate, Stop
 
 Score = Callable[[Sequence[tuple[Values, int]]], Sequence[float]]

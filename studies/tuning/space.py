@@ -7,39 +7,14 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import model_validator
-
 from ...platform.digests import spelled_alike
 from ...platform.errors import InputError, located
-from ...platform.parameters import Parameters, Real
+from ...platform.parameters import Range
 
 Values = dict[str, Any]
 """One candidate: a value for each tuned parameter."""
 _EXAMPLE = "as in tune = { C = [0.1, 1], gamma = { low = 1, high = 100, log = true } }"
 _MOST_CORNERS = 64
-
-
-class Range(Parameters):
-    low: Real
-    high: Real
-    log: bool = False
-    """Search on a logarithmic scale."""
-    integer: bool | None = None
-    """Whole numbers only (default: if the controller takes the ends as whole numbers)."""
-
-    @model_validator(mode="after")
-    def _usable(self) -> Self:
-        if not 0 < self.high - self.low < math.inf:
-            raise ValueError("low must be below high")
-        if self.log and self.low <= 0:
-            raise ValueError("with log = true, low must be above 0")
-        if self.integer and not (self.low.is_integer() and self.high.is_integer()):
-            raise ValueError("with integer = true, low and high must be whole numbers")
-        return self
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        return (int(self.low), int(self.high)) if self.integer else (self.low, self.high)
 
 
 @dataclass(frozen=True)

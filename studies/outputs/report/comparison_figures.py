@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from ...analysis.bills import per_run
+from ...analysis.bills import per_run, with_known_bills
 from ...stats.friedman import nemenyi_difference
 from .drawing import (
     INK,
@@ -146,13 +146,13 @@ def critical_differences(study: ReportedStudy, ranks: pd.DataFrame, join_all: bo
 
 def quality_and_cost(study: ReportedStudy) -> list[Figure]:
     """Against dollars, or against tokens unless every model has a price and some of them cost anything."""
-    models = study.looks.in_study_order(study.comparison.of_kind("model")[:MOST_DRAWN])
+    models = study.looks.in_study_order(with_known_bills(study.comparison)[:MOST_DRAWN])
     return [_quality_and_cost(study, group) for group in legend_groups(models)]
 
 
 def _quality_and_cost(study: ReportedStudy, shown: list[str]) -> Figure:
     comparison, looks, baseline = study.comparison, study.looks, study.verdict.baseline
-    models, ranks = looks.in_study_order(comparison.of_kind("model")), comparison.ranks.mean().to_dict()
+    models, ranks = looks.in_study_order(with_known_bills(comparison)), comparison.ranks.mean().to_dict()
     cost = per_run(comparison, "cost_usd")[models]
     priced = bool(cost.notna().all() and cost.any())
     if not priced:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import partial
 
+from ...analysis.bills import with_known_bills
 from ...analysis.colours import PALETTE
 from ...analysis.curves import TARGETS, error_targets
 from ...analysis.factors import factor_effects
@@ -224,7 +225,7 @@ def _imported(study: ReportedStudy) -> Iterator[Part | None]:
 
 
 def _models(study: ReportedStudy, samples: list[Samples]) -> Iterator[Part | None]:
-    if study.comparison.of_kind("model") and len(study.comparison.cases):
+    if with_known_bills(study.comparison) and len(study.comparison.cases):
         caption = "Quality against cost." + (" The line is the baseline." if study.verdict.baseline else "")
         caption += model_parts.cost_of_a_run(study)
         yield Plot("quality-and-cost", caption, partial(comparison_figures.quality_and_cost, study))

@@ -102,7 +102,7 @@ def level_uses(study: ReportedStudy, knob: CategoricalKnob) -> dict[str, np.ndar
         for label in sorted(study.labels, key=lambda label: kinds[label] != "oracle")
     }
     uses = {label: counts for label, counts in uses.items() if counts.any()}
-    uses = {label: counts for label, counts in uses.items() if manifest.entry(label).type != "constant"} or uses
+    uses = {label: uses[label] for label in uses if "constant" not in manifest.entry(label).traits} or uses
     has_theory = climbs_onemax(manifest) and knows_onemax(manifest.arena)
     if not uses or not has_theory or any(kinds[label] == "oracle" for label in uses):
         return uses

@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any
 
-from ...analysis.contrasts import LOOKAHEAD
 from ...analysis.evidence import ERROR_DECADES_PER_EFFORT_DECADE
 from ...analysis.glicko import MOST_OPPONENTS, MOST_VOLATILE, ROUNDS, TAU
 from ...analysis.tables import Table, as_number, table_of
@@ -16,7 +15,7 @@ from ...results.races import found_rules, tuning_races
 from ...stats.significance import ALPHA
 from .model_parts import Samples
 from .reported import ReportedStudy
-from .rule_parts import has_rule, origin
+from .rule_parts import origin
 
 _ALL = math.inf
 
@@ -76,7 +75,7 @@ def _design(manifest: Manifest) -> Iterator[str]:
 def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str]:
     served = {each.label: {exchange.call.model for exchange in each.exchanges} for each in samples}
     by_model: dict[tuple[str, bool], list[Entry]] = defaultdict(list)
-    writers = [entry for entry in manifest.entries if entry.type == "llm-rule"]
+    writers = [entry for entry in manifest.entries if entry.kind == "model" and "rule" in entry.traits]
     for entry in (entry for entry in manifest.entries if entry.kind == "model" and entry not in writers):
         parameters = entry.flat_parameters()
         model = str(parameters.get("llm", parameters).get("model", entry.type))
@@ -109,7 +108,7 @@ def _controllers(manifest: Manifest, samples: Sequence[Samples]) -> Iterator[str
     if manifest.best_classical:
         yield f"Of the controllers without a model, {manifest.best_classical} did best on the training problems."
     for entry in manifest.entries:
-        if entry.type == LOOKAHEAD:
+        if entry.type == "lookahead":
             yield f"{entry.label} made each offspring {counted(entry.flat_parameters()['tries'], 'time')}"
             yield "and kept the best; its other tries are outside the budget."
     if references := [entry.label for entry in manifest.entries if entry.kind == "reference"]:
@@ -175,9 +174,8 @@ def controllers(manifest: Manifest) -> Table:
 
 def _without_rule(entry: Entry) -> dict[str, Any]:
     """A rule has its own place, where its lines stay apart."""
-    return {
-        name: value for name, value in entry.flat_parameters().items() if name != "rule" or not has_rule(entry)
-    }
+    apart = "rule" if "rule" in entry.traits else None
+    return {name: value for name, value in entry.flat_parameters().items() if name != apart}
 
 
 def races(manifest: Manifest) -> Table | None:

@@ -55,7 +55,7 @@ class ReportedStudy:
     @cached_property
     def responses(self) -> dict[str, Responses]:
         """Of the drawn controllers that decide anything."""
-        deciding = (label for label in self.labels if self.manifest.entry(label).type != "constant")
+        deciding = (label for label in self.labels if "constant" not in self.manifest.entry(label).traits)
         return {label: Responses(self.comparison, label) for label in deciding}
 
     @property

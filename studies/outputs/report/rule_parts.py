@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from ....platform.calls import dollars
 from ...analysis.tables import Table, as_number, table_of
 from ...analysis.wording import counted
-from ...results.manifest import Entry, Manifest
+from ...results.manifest import Manifest
 from ...results.races import found_rules
 from ...tuning.summary import FoundRule
 from .curve_figures import line_figure
@@ -30,15 +30,11 @@ class RuleText:
 
 def texts(manifest: Manifest) -> Iterator[RuleText]:
     found = found_rules(manifest)
-    for entry in (entry for entry in manifest.entries if has_rule(entry) and entry.keys):
+    for entry in (entry for entry in manifest.entries if "rule" in entry.traits and entry.keys):
         source = origin(found[entry.label]) if entry.label in found else "given in the study"
         rule = entry.flat_parameters()["rule"]
         for where, text in rule.items() if isinstance(rule, Mapping) else [("", rule)]:
             yield RuleText(entry.label, f"{source}, for {where}" if where else source, text.strip("\n"))
-
-
-def has_rule(entry: Entry) -> bool:
-    return entry.type in ("formula", "learned", "llm-rule")
 
 
 def efforts(manifest: Manifest) -> Table | None:

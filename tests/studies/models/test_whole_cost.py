@@ -1,16 +1,20 @@
 """All that was paid to obtain a controller is shown, and stays under the cap."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
+from rich.console import Console
 
 from evosteer.platform.calls import dollars
 from evosteer.platform.errors import CapReachedError
+from evosteer.studies.analysis.comparison import Comparison
 from evosteer.studies.analysis.ranking import standings
 from evosteer.studies.analysis.tables import ranking_table
 from evosteer.studies.api import Result, Study, verify_bundle
+from evosteer.studies.cli.ranking import _print_ranking
 from evosteer.studies.results.deleting import Deletion
 from evosteer.tracking.store import Store
 from testbed.model_server import varied_reply
@@ -75,6 +79,8 @@ def test_a_race_with_no_recorded_cost_is_unknown_until_the_journal_tells(server)
     table = ranking_table(result.verdict.comparison)
     assert dict(zip(table.headings, table.rows()[0], strict=True))["Cost"] == "unknown"
     assert any("tuning model" in note for note in result.verdict.notes)
+    result.write_report("report.html")
+    assert "figure-quality" not in Path("report.html").read_text(encoding="utf-8")
     assert verify_bundle(result.bundle(), jobs=1).matches
     paid = server.bill
     assert standings(run(tables).results).loc["model", "cost_usd"] == pytest.approx(paid) == server.bill
@@ -136,3 +142,11 @@ def test_a_rule_that_is_paid_for_is_run_although_another_model_reaches_the_cap(s
     tables = written(server, max_calls=3)
     tables["controllers"] = {"other": server.controller(), **tables["controllers"]}
     assert run(tables).results.missing == {"other": 1}
+
+
+def test_a_narrow_terminal_keeps_the_labels_and_the_costs_whole(server):
+    tables = tuned(server)
+    tables["controllers"]["one-fifth"] = {}
+    console = Console(width=80, record=True)
+    _print_ranking(console, ranking_table(Comparison(run(tables).results)))
+    assert re.search(rf"(?m)^model .* {re.escape(dollars(server.bill))}$", console.export_text())
