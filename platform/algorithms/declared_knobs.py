@@ -54,6 +54,7 @@ def read_knobs(table: Any) -> list[DeclaredKnob]:
         check_name(name, taken=[*COMMON_SIGNALS, "diversity"])
         with located(name):
             declared.append(_declared(name, values))
+    limits.check_limit(sum(len(each.levels) for each in declared), limits.LEVELS, "levels in all knobs")
     return declared
 
 
@@ -72,7 +73,6 @@ def _declared(name: str, values: Any) -> DeclaredKnob:
     if not isinstance(values, list) or not all(isinstance(level, str | int | float) for level in values):
         raise InputError(f"expected a dict with low and high, or a list of levels, as in {_EXAMPLE}")
     names = tuple(map(level_name, values))
-    limits.check_limit(len(names), limits.LEVELS, "levels")
     if not names or len(set(names)) < len(names):
         raise InputError("name at least one level, and each only once")
     if not all(level.strip() and level.isprintable() and len(level) <= _LONGEST_NAME for level in names):

@@ -58,6 +58,7 @@ class BitStringEA(Algorithm):
         return names
 
     def resolve(self, suite: Suite) -> Self:
+        limits.check_limit(len(self.operators), limits.LEVELS, "operators")
         resolved = super().resolve(suite)
         if "rate" in (resolved.steer or ()) and "bit-flip" not in self.operators:
             raise InputError("steer: the rate is that of bit-flip, which is not among the operators")

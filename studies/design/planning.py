@@ -13,6 +13,7 @@ from ...platform.algorithms.own import OwnAlgorithm
 from ...platform.errors import InputError, located, unknown_name
 from ...platform.parameters import canonical_name
 from ...platform.problems.base import Suite
+from ...platform.recorder import trajectory_bytes
 from ...platform.text import refuse_control_characters
 from ...platform.user_code.code import UserCode, names_code
 from ...platform.user_code.folder import StudyFolder
@@ -92,8 +93,10 @@ def _check_sizes(plan: Plan) -> None:
     for dimension in plan.dimensions:
         budget = spec.budget_in(dimension)
         limits.check_limit(budget, limits.BUDGET, "evaluations as a run's budget")
-        generations = plan.algorithm.arena(dimension, plan.suite).generations(budget)
-        limits.check_limit(generations, limits.GENERATIONS, "generations in a run's budget")
+        arena = plan.algorithm.arena(dimension, plan.suite)
+        limits.check_limit(arena.generations(budget), limits.GENERATIONS, "generations in a run's budget")
+        what = "bytes for a run's trajectory, which has every knob and level in every generation,"
+        limits.check_limit(trajectory_bytes(arena, budget), limits.TRAJECTORY_BYTES, what)
 
 
 def _check_problems(plan: Plan) -> None:

@@ -36,6 +36,7 @@ _OF_CALLS |= {
     "model_id": pa.large_string(),
 }
 _ROWS_IN_PIECE, _CHARACTERS_IN_PIECE, _CHARACTERS_IN_ROW = 100_000, 8_000_000, 1000
+_NUMBERS_IN_PIECE = 500_000
 _Item = TypeVar("_Item")
 
 Columns = dict[str, Any]
@@ -117,10 +118,11 @@ def _pieces(results: Results, layout: _Layout) -> Iterator[pa.Table]:
     if layout.table == "runs":
         for label, runs in _with_estimated_errors(results).groupby("controller", sort=False):
             names = [name for name in _FIRST | _OF_RUNS if name not in ("controller", "suite")]
-            yield layout.piece(
-                manifest.entry(str(label)),
-                {name: runs[name] for name in names} | {"best_x": results.best_points(str(label))},
-            )
+            entry, points = manifest.entry(str(label)), results.best_points(str(label))
+            for first in range(0, len(runs), size := max(1, _NUMBERS_IN_PIECE // max(manifest.dimensions))):
+                rows = slice(first, first + size)
+                columns = {name: runs[name].iloc[rows] for name in names}
+                yield layout.piece(entry, columns | {"best_x": points[rows]})
         return
     for entry in manifest.entries:
         if layout.table == "calls" and entry.tuned and entry.tuned.calls:  # they belong to no run

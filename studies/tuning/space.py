@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
+from ...platform import limits
 from ...platform.digests import spelled_alike
 from ...platform.errors import InputError, located
 from ...platform.parameters import Range
@@ -82,6 +83,7 @@ def _axis(given: Any) -> tuple[Any, ...] | Range:
         return Range.from_table(given)
     if not isinstance(given, list | tuple | range) or not given:
         raise InputError(f"expected a list of values or a range, {_EXAMPLE}")
+    limits.check_limit(len(given), limits.TUNED_VALUES, "values in a list")
     try:
         values = json.loads(json.dumps(list(given), sort_keys=True, allow_nan=False))
     except (TypeError, ValueError):

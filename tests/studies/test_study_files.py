@@ -105,6 +105,16 @@ def controller(**table):
         ({"budget": 10**12}, "limit of 100,000,000"),
         ({"budget": 5 * 10**7}, "limit of 10,000,000"),
         ({"repetitions": 10**9}, "limit of 2,000,000"),
+        ({"controllers": {"constant": {"tune": {"value": list(range(1, 1002))}}}}, "1,001 values in a list"),
+        ({"algorithm": {"type": "ea", "operators": [f"{k}-bit" for k in range(1, 102)]}}, "101 operators"),
+        (
+            {
+                "algorithm": {"type": "ea", "offspring": 1, "operators": [f"{k}-bit" for k in range(1, 51)]},
+                "problems": {"dimensions": 100, "functions": 1},
+                "budget": 10**7,
+            },
+            "bytes for a run's trajectory",
+        ),
         (problems(dimensions=1000), "limit of 640"),
         (problems(instances="1-999999999"), "limit"),
         (controller(type="dmab", W=10**9), "10000"),
