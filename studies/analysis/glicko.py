@@ -15,6 +15,8 @@ MOST_VOLATILE = 0.1
 """Without this cap, hundreds of games in a round can make the ratings overshoot, and diverge."""
 MOST_OPPONENTS = 30
 """In one round. In a larger field they are drawn anew each time."""
+FEWEST_GAMES = 24
+"""Of a pair in one round. The last rounds decide a rating, so with fewer games it is mostly luck."""
 _SCALE = 173.7178
 _TOLERANCE = 1e-6
 _LEAST_DOUBT = 1e-12  # keeps the variance finite when one side is sure to win
@@ -23,7 +25,7 @@ _LEAST_DOUBT = 1e-12  # keeps the variance finite when one side is sure to win
 def ratings(comparison: Comparison, dimension: int | None = None) -> pd.DataFrame:
     """The table of a tournament in one dimension or in all, best first.
 
-    In each round, a pair plays one game on every function and dimension, each side with a run drawn at random.
+    In each round, a pair plays equally often on every function and dimension, with runs drawn at random.
     """
     scores = comparison.by_case("score")
     if dimension is not None:
@@ -32,6 +34,8 @@ def ratings(comparison: Comparison, dimension: int | None = None) -> pd.DataFram
     # In the order of their scores, so that the draws depend on the results alone.
     labels = sorted(comparison.ranked, key=lambda label: scores[label].to_numpy().tobytes())
     players, runs, starts = len(labels), scores[labels].to_numpy().T, np.cumsum(sizes) - sizes
+    repeats = math.ceil(FEWEST_GAMES / max(len(sizes), 1))
+    starts, sizes = np.tile(starts, repeats), np.tile(sizes, repeats)
     random = np.random.default_rng(0)
 
     state, (played, wins, losses) = np.tile(START, (players, 1)), np.zeros((3, players), dtype=int)

@@ -7,7 +7,7 @@ from itertools import groupby
 from typing import Any
 
 from ...analysis.evidence import ERROR_DECADES_PER_EFFORT_DECADE
-from ...analysis.glicko import MOST_OPPONENTS, MOST_VOLATILE, ROUNDS, TAU
+from ...analysis.glicko import FEWEST_GAMES, MOST_OPPONENTS, MOST_VOLATILE, ROUNDS, TAU
 from ...analysis.tables import Table, as_number, table_of
 from ...analysis.wording import NOTHING, as_setting, assignments, counted, listed, plain
 from ...results.manifest import Entry, Manifest
@@ -156,9 +156,10 @@ def _statistics(study: ReportedStudy) -> Iterator[str]:
         yield "For that, a run that missed the target is charged its budget,"
         yield f"times {10 ** (1 / ERROR_DECADES_PER_EFFORT_DECADE):.2f} for each decade of error that remained."
     yield f"Glicko-2 ratings come from {ROUNDS} rounds between randomly drawn runs,"
+    yield f"with at least {FEWEST_GAMES} games for a pair in a round,"
     if len(study.comparison.ranked) > MOST_OPPONENTS + 1:
-        yield f"each against {MOST_OPPONENTS} random opponents,"
-    yield f"with tau = {TAU}"
+        yield f"{MOST_OPPONENTS} random opponents for each controller,"
+    yield f"tau = {TAU}"
     yield f"and a volatility of at most {MOST_VOLATILE}; they describe the results, and no claim rests on them."
 
 

@@ -5,11 +5,13 @@ import pytest
 from scipy import stats
 
 from evosteer.studies.analysis.glicko import START, TAU, rating_period
+from evosteer.studies.analysis.ranking import standings
 from evosteer.studies.stats.friedman import friedman, nemenyi_difference
 from evosteer.studies.stats.median import median_of
 from evosteer.studies.stats.significance import holm
 from evosteer.studies.stats.student import Mean, cautious_mean
 from evosteer.studies.stats.wilcoxon import wilcoxon
+from testbed.made_up import with_log_errors
 
 
 def test_wilcoxon_finds_nothing_in_zeros():
@@ -81,3 +83,16 @@ def test_ratings_do_not_diverge_with_many_games(problems, chance):
         state = rating_period(state, problems * (1 - np.eye(2)), points, TAU)
     expected = 1 / (1 + 10 ** ((state[1, 0] - state[0, 0]) / 400))
     assert expected == pytest.approx(chance, abs=0.12)
+
+
+@pytest.mark.parametrize("functions", [1, 2])
+def test_ratings_on_few_problems_are_as_steady_as_on_a_whole_suite(functions):
+    """The same contest each time, with the runs in another order: the first wins 64% against the last."""
+    random, errors = np.random.default_rng(0), np.tile(np.arange(10.0), (functions, 1, 1))
+    gaps = []
+    for _ in range(12):
+        shifted = {label: random.permuted(errors, axis=2) + k * 0.55 for k, label in enumerate("abc")}
+        rating = standings(with_log_errors(shifted))["rating"]
+        gaps.append(rating["a"] - rating["c"])
+    assert min(gaps) > 0
+    assert np.std(gaps) < 32
