@@ -29,7 +29,7 @@ def batches(runs: Sequence[Run], workers: int, keep_trajectories: bool) -> list[
     divided: list[list[Run]] = []
     for kinds in shapes.values():
         groups = list(kinds.values())
-        most_rows = min(_rows_that_fit(group[0].setting, keep_trajectories) for group in groups)
+        most_rows = min(rows_that_fit(group[0].setting, keep_trajectories) for group in groups)
         side_by_side = max(1, most_rows // max(map(len, groups)))
         teams = min(len(groups), max(workers, -(-len(groups) // side_by_side)))
         for first in range(teams):
@@ -61,7 +61,7 @@ def _shape(setting: Setting, keep_trajectories: bool) -> Hashable:
     return shared, setting.key if keep_trajectories else controller.batch_key()
 
 
-def _rows_that_fit(setting: Setting, keep_trajectories: bool) -> int:
+def rows_that_fit(setting: Setting, keep_trajectories: bool) -> int:
     size = setting.algorithm.bytes_per_run(setting.dimension) + setting.controller.bytes_per_run(setting.arena)
     size += setting.suite.bytes_per_problem(setting.dimension)  # each row may have a problem of its own
     if keep_trajectories:

@@ -19,6 +19,8 @@ class Evidence:
     files: Files = field(default_factory=dict)
     failure: str = field(default="", compare=False)
     """The last error of the code, for messages."""
+    seconds: dict[int, float] = field(default_factory=dict, compare=False)
+    """What a call of each objective took, for estimates. It is not stored."""
 
     def agrees_with(self, other: "Evidence") -> bool:
         """Wherever both were tried."""
@@ -28,6 +30,7 @@ class Evidence:
     def add(self, other: "Evidence") -> None:
         """A file that was ever written is an output."""
         self.gave |= {name: max(text, self.gave.get(name, ""), key=len) for name, text in other.gave.items()}
+        self.seconds |= other.seconds
         self.files |= {path: found for path, found in other.files.items() if self.files.get(path, "") is not None}
 
 

@@ -28,7 +28,8 @@ def show_dry_run(
     if work["evaluations"]:
         print(
             f"\nThat is at most {work['evaluations']:,} evaluations: roughly {_duration(work['seconds'])} and "
-            f"{decimal(work['disk_bytes'])} of disk. Your own code and model calls add their time."
+            f"{decimal(work['disk_bytes'])} of disk, and less if runs reach a target.\n"
+            "Model calls, and a slow controller or algorithm of your own, add their time."
         )
     if spending:
         print(f"\n{spending}")

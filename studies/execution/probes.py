@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 from pathlib import Path
+from statistics import median_low
 from typing import Any
 
 import numpy as np
@@ -52,14 +53,18 @@ class ObjectiveTrial:
     def observe(self, folder: Path, whole: bool) -> Evidence:
         """Points that fail are no evidence, since a failure may pass. A `whole` trial refuses undeclared noise."""
         objective, errors, probe = self.suite.objectives[self.function - 1], [""], Probe([], None)
+        seconds: list[float] = []
 
         def value(point: list[float]) -> float:
             noise = [np.random.default_rng(0)] if self.suite.noisy else []
+            began = time.perf_counter()
             try:
                 return objective.value(np.array(point), *noise)
             except EvosteerError as error:  # its real runs will tell why
                 errors.append(str(error))
                 return math.nan
+            finally:
+                seconds.append(time.perf_counter() - began)
 
         problem = replace(self.suite.problem(self.function, 1, self.dimension), evaluate=value)
         with FileWatch(folder) as watch:
@@ -80,7 +85,8 @@ class ObjectiveTrial:
             f"{self.name} at {k}": f"{value:.9e}" for k, value in enumerate(probe.values) if math.isfinite(value)
         }
         works = any(map(math.isfinite, probe.values[:USUAL_TRIES]))
-        return Evidence(gave | {self.name: "works" if works else "fails"}, watch.files, errors[-1])
+        gave[self.name] = "works" if works else "fails"
+        return Evidence(gave, watch.files, errors[-1], {self.function: median_low(seconds or [0.0])})
 
 
 @dataclass(frozen=True)

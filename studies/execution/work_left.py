@@ -8,13 +8,14 @@ import loky
 
 from ...tracking.store import Store
 from ..design.plan import Plan
-from .effort import effort_of
+from .effort import Load, effort_of
 from .preparations.preparing import most_runs, most_selection_runs
 from .revising import fresh_labels
 from .spending.checks import estimate
 from .starting import resumed
 
 COUNTS = ("runs", "runs_to_compute", "tuning_runs")
+_SHARE_SAVED = 0.3  # of its most runs, by a usual race
 
 
 def work_left(
@@ -36,15 +37,17 @@ def work_left(
     ]
     totals = {key: sum(row[key] for row in rows) for key in COUNTS}
     selection = 0 if plan.best_classical or only else most_selection_runs(plan)
-    kept = Counter(run.setting for runs in missing.values() for run in runs)
-    scored = [
-        (
-            plan.setting(contestant, dimension),
-            (row["tuning_runs"] + selection // len(rows)) // len(plan.dimensions),
-        )
-        for contestant, row in zip(contestants, rows, strict=True)
-        for dimension in plan.dimensions
-    ]
-    effort = effort_of(kept.items(), scored, jobs or loky.cpu_count())
-    counts = {**totals, "selection_runs": selection, **effort._asdict()}
+    kept = [Load(*each) for each in Counter(run.setting for runs in missing.values() for run in runs).items()]
+    most, usual = [], []
+    for contestant, row in zip(contestants, rows, strict=True):
+        racing = selection / len(rows) + (row["tuning_runs"] if contestant.tune is not None else 0)
+        runs = selection / len(rows) + row["tuning_runs"]
+        for dimension in plan.dimensions:
+            if runs:
+                setting = plan.setting(contestant, dimension)
+                most.append(Load(setting, runs / len(plan.dimensions)))
+                usual.append(Load(setting, (runs - _SHARE_SAVED * racing) / len(plan.dimensions)))
+    evaluations = round(sum(load.runs * load.setting.budget for load in (*kept, *most)))
+    effort = effort_of(plan, kept, usual, jobs or loky.cpu_count())
+    counts = {**totals, "selection_runs": selection, "evaluations": evaluations, **effort._asdict()}
     return {"study": plan.name, **counts, **spending, "controllers": rows}, text

@@ -1,5 +1,6 @@
 """What `--dry-run` says of time and disk."""
 
+import time
 from pathlib import Path
 
 from evosteer.studies.api import Study
@@ -23,3 +24,27 @@ def test_time_grows_with_the_work_and_falls_with_the_jobs():
     shown = platform("study", "run", write_study(large.tables), "--dry-run", "--jobs", 2).stdout
     assert "4,000,000,000 evaluations" in shown
     assert " minutes and " in shown
+
+
+def slow_bowl(x):
+    time.sleep(0.01)
+    return float(x @ x)
+
+
+def test_a_slow_objective_is_timed_and_its_tuning_counts():
+    problems = {"objective": slow_bowl, "bounds": [-1, 1], "dimensions": 2}
+    plain, tuned = (
+        Study(budget=1000, repetitions=10, problems=problems, controllers={"constant": table}).estimate(jobs=1)
+        for table in ({}, {"tune": True})
+    )
+    assert plain["seconds"] > 0.01 * plain["evaluations"]
+    assert tuned["seconds"] > 0.005 * tuned["evaluations"] > 0.01 * plain["evaluations"]
+
+
+def test_rotated_functions_and_uncounted_tries_take_longer():
+    def seconds(function, controller):
+        problems = {"functions": function, "dimensions": 320}
+        return Study(budget=10**6, problems=problems, controllers=[controller]).estimate(jobs=1)["seconds"]
+
+    assert seconds(15, "constant") > 5 * seconds(1, "constant")
+    assert seconds(15, "lookahead") > 5 * seconds(15, "constant")
