@@ -15,10 +15,11 @@ from tests.support import PLATFORM, ROOT, platform, wait_until
 NOTING = """    with open(Path(__file__).with_name("calls.log"), "a+") as calls:
         calls.write(" ".join(map(str, x)) + "\\n")
         calls.seek(0)
-        while calls.read().count("\\n") > 1000 and not Path(__file__).with_name("gate").exists():
+        while not (resumed := Path(__file__).with_name("gate").exists()) and calls.read().count("\\n") > 1000:
             calls.seek(0)
             time.sleep(0.02)
 """
+SLOW_UNTIL_THE_KILL = "time.sleep(0 if resumed else 0.02)"
 
 
 def kept_evaluations():
@@ -30,8 +31,8 @@ def kept_evaluations():
 def test_a_labs_job_from_end_to_end():
     shutil.copytree(ROOT / "examples" / "lab", "lab")
     code, study, calls = Path("lab/reactor.py"), Path("lab/reactor.toml"), Path("lab/calls.log")
-    code.write_text(code.read_text("utf-8").replace("    first_rate,", NOTING + "    first_rate,", 1), "utf-8")
-    study.write_text(study.read_text("utf-8").replace("repetitions = 6", "repetitions = 2"), "utf-8")
+    text = code.read_text("utf-8").replace("time.sleep(0.02)", SLOW_UNTIL_THE_KILL)
+    code.write_text(text.replace("    first_rate,", NOTING + "    first_rate,", 1), "utf-8")
     command = "study", "run", str(study), "--jobs", "2"
 
     killed = subprocess.Popen([PLATFORM, *command], stdout=subprocess.PIPE, stderr=subprocess.PIPE)

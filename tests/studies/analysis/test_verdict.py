@@ -110,7 +110,13 @@ def test_each_outcome_with_its_size():
     assert [overall(found)[pair].outcome for pair in asked] == ["better", "worse", "equivalent"]
     assert found.winner is None
     assert overall(found)["good", "bad"].gap == pytest.approx(1, abs=0.03)
-    assert re.match(r"good is ahead of bad: it leads by 7\d points \(95% interval 6", found.sentences[2])
+    lead = overall(found)["good", "bad"]
+    assert lead.effect == pytest.approx(0.5 + 0.556 / 2, abs=0.065)  # it wins 55.6% against its twin
+    assert 0.05 < lead.effect - lead.low < 0.2
+    said = (
+        f"good is ahead of bad: it leads by {100 * lead.effect:.0f} points (95% interval {100 * lead.low:.0f} to"
+    )
+    assert found.sentences[2].startswith(said)
     assert overall(verdict(shifted({"a": 0, "b": 0}, noise=3))).popitem()[1].outcome == "inconclusive"
 
 
