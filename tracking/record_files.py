@@ -164,7 +164,7 @@ def _lists(record: Record) -> dict[str, np.ndarray]:
 def _list_array(lists: Sequence[np.ndarray | None]) -> pa.Array:
     offsets = _array(np.cumsum([0, *(0 if values is None else values.size for values in lists)]))
     values = _array(np.concatenate([values for values in lists if values is not None], None))
-    absent = _array(np.array([values is None for values in lists], np.uint8)).cast(pa.bool_())
+    absent = pa.Array.from_buffers(pa.bool_(), len(lists), [None, _bits([values is None for values in lists])])
     return pa.LargeListArray.from_arrays(offsets, values, mask=absent)
 
 
@@ -174,17 +174,21 @@ def _rows_of(column: pa.ChunkedArray) -> Callable[[int], np.ndarray | None]:
     return lambda row: values[ends[row] : ends[row + 1]] if present[row] else None
 
 
-def _array(values: np.ndarray, valid: np.ndarray | None = None) -> pa.Array:
+def _array(values: np.ndarray, valid: list[bool] | None = None) -> pa.Array:
     """Like `pa.array`, which would import pandas in every worker."""
-    bitmap = None if valid is None else pa.py_buffer(np.packbits(valid, bitorder="little"))
+    bitmap = None if valid is None else _bits(valid)
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [bitmap, pa.py_buffer(values)])
+
+
+def _bits(flags: list[bool]) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
 def _scalars(values: list[Any], kind: pa.DataType) -> pa.Array:
     filled = np.array(
         [0 if value is None else value for value in values], np.int64 if kind == pa.int64() else float
     )
-    return _array(filled, np.array([value is not None for value in values]))
+    return _array(filled, [value is not None for value in values])
 
 
 def _encode_calls(calls: Sequence[Call]) -> str:
