@@ -7,6 +7,7 @@ ALL = (
     "loop",
     "small_work",
     "whole_study",
+    "growth",
     "onemax",
     "shade",
     "cma_es",
