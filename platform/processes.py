@@ -1,6 +1,7 @@
 """Pools of processes that import nothing from the working folder, which may be a stranger's."""
 
 import os
+import warnings
 from collections.abc import Callable, Mapping
 from multiprocessing import resource_tracker
 from typing import Any
@@ -14,6 +15,8 @@ _SAFE_PATH = "PYTHONSAFEPATH"
 def new_pool(processes: int, env: Mapping[str, str], start: Callable[[], None] = lambda: None) -> Any:
     """Each process has these further variables, and calls `start` first."""
     _start_trackers()
+    # loky replaces a worker that has grown, as one does after a large batch. No work is lost.
+    warnings.filterwarnings("ignore", "A worker was restarted", module="loky")
     initargs = os.environ.get(_SAFE_PATH, ""), start
     return loky.ProcessPoolExecutor(processes, initializer=_begin, initargs=initargs, env={**env, _SAFE_PATH: "1"})
 

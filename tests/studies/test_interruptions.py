@@ -1,10 +1,12 @@
 """Whatever stops a study, running it again gives the same tables and a whole MLflow."""
 
+import os
 import resource
 import shutil
 import signal
 import sqlite3
 import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -141,3 +143,16 @@ def test_a_full_disk(unbroken, size):
     assert "space" in done.stderr or "full" in done.stderr
     platform(*COMMAND)
     assert_whole(unbroken)
+
+
+def test_a_worker_that_has_grown_is_replaced_quietly():
+    Path("greedy.py").write_text(
+        "import time\nkept = []\ndef grow(_):\n    kept.append(b'x' * 20_000_000)\n    time.sleep(0.6)\n"
+    )
+    script = (
+        "import greedy; from evosteer.studies.execution.workers import Workers\n"
+        "with Workers(2) as workers: [done.result() for _, done in workers.each(greedy.grow, range(12))]"
+    )
+    env = os.environ | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e7"}
+    done = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True, check=True)
+    assert done.stderr == ""
