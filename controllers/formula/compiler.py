@@ -4,6 +4,7 @@ import ast
 import math
 import sys
 from collections.abc import Sequence
+from difflib import get_close_matches
 from functools import lru_cache, reduce
 
 import numpy as np
@@ -74,9 +75,19 @@ class _Compiler:
         idle = [type(statement) for statement in self._tree.body] == [ast.Pass]
         if not (idle or self._set & self._knobs.keys()):
             raise InputError(f"it sets no knob; the study steers {' and '.join(self._knobs)}")
+        self._refuse_misspelt_knobs()
         read = frozenset(self._signals) & self._places.keys() - self._knobs.keys()
         instructions = np.array(self._instructions, np.uint32).reshape(-1, 5)
         return Program(instructions, np.array(self._registers), frozenset(read))
+
+    def _refuse_misspelt_knobs(self) -> None:
+        """Such a name would be one of the rule's own, and leave the knob as it is."""
+        names = [node for node in nodes(self._tree) if isinstance(node, ast.Name)]
+        used = {name.id for name in names if isinstance(name.ctx, ast.Load)} | self._knobs.keys()
+        unset = {knob.lower(): knob for knob in self._knobs if knob not in self._set}
+        for name in names:
+            if name.id not in used and (meant := get_close_matches(name.id[:200].lower(), unset, 1, 0.75)):
+                raise RuleError(name.lineno, f"{name.id} is never used; did you mean the knob {unset[meant[0]]}?")
 
     def _block(self, statements: Sequence[ast.stmt], guard: int) -> None:
         """Assignments take effect where the register `guard` is true."""

@@ -98,6 +98,8 @@ def test_draws_follow_their_laws(draw, law):
         ("x = 1j", "expected a number"),
         ("x = 2(F)", "is a * missing"),
         ("x = sucess_rate", "did you mean 'success_rate'"),
+        ("Mode = 'star'", "Mode is never used; did you mean the knob mode?"),
+        ("modes = 'star'", "did you mean the knob mode?"),
         ("progress = 1", "is a signal"),
         ("x = exp(1, 2)", "exp takes 1 argument, not 2"),
         ("x = normal(loc=1)", "no keyword arguments"),
