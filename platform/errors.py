@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+_TOP_LEVEL_KEYS = {"seed", "budget", "budget_per_dimension", "repetitions", "target", "max_cost_usd", "max_calls"}
+
 
 class EvosteerError(Exception):
     """Something went wrong, and the message says what."""
@@ -31,10 +33,17 @@ class CapReachedError(EvosteerError):
 def unknown_name(what: str, name: str, known: Iterable[str]) -> str:
     """Say that `name` is unknown, and suggest the likely one."""
     by_lower_case = {option.lower(): option for option in known}
-    likely = get_close_matches(name[:200].lower(), by_lower_case, n=1)
+    likely = get_close_matches(name[:200].lower(), by_lower_case, n=1, cutoff=0.65)
     if likely:
         return f"unknown {what} {name!r}; did you mean {by_lower_case[likely[0]]!r}?"
     return f"unknown {what} {name!r}; choose from: {', '.join(by_lower_case.values()) or 'none'}"
+
+
+def unknown_key(name: str, known: Iterable[str]) -> str:
+    """In TOML, a key of the whole study that is written below a table's heading belongs to that table."""
+    if name in _TOP_LEVEL_KEYS:
+        return f"unknown key {name!r}; as a key of the whole study, it goes above the first table"
+    return unknown_name("key", name, known)
 
 
 def describe_os_error(error: OSError) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from .errors import InputError, unknown_name
+from .errors import InputError, unknown_key
 
 
 def _no_boolean(value: Any) -> Any:
@@ -70,7 +70,7 @@ class Parameters(BaseModel):
         if isinstance(table, Mapping):
             for key in table:
                 if key not in cls.model_fields:
-                    raise ValueError(unknown_name("key", str(key), cls.model_fields))
+                    raise ValueError(unknown_key(str(key), cls.model_fields))
         return table
 
     @classmethod

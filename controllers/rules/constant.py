@@ -8,7 +8,7 @@ from pydantic import PrivateAttr
 
 from ...platform.arena import Arena
 from ...platform.controller import Context, Controller, Space, Steering
-from ...platform.errors import InputError, located, unknown_name
+from ...platform.errors import InputError, located, unknown_key
 from ...platform.knobs import Position, as_choices, read_position
 from ...platform.roles import Trait
 from ...platform.user_code.folder import StudyFolder
@@ -36,7 +36,7 @@ class Constant(Controller):
     def resolve(self, arena: Arena) -> Self:
         for name in self._by_name:
             if name not in arena.knob_names:
-                raise InputError(unknown_name("key", name, ["value", *arena.knob_names]))
+                raise InputError(unknown_key(name, ["value", *arena.knob_names]))
         value = self.value
         if self._by_name:
             value = (value if isinstance(value, Mapping) else {}) | self._by_name

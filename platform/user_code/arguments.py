@@ -10,7 +10,7 @@ from typing import Any
 
 from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from ..errors import InputError, unknown_name
+from ..errors import InputError, unknown_key
 from ..text import refuse_control_characters
 
 _LENIENT = ConfigDict(arbitrary_types_allowed=True, allow_inf_nan=False)
@@ -39,7 +39,7 @@ class Arguments:
         values = {name: p.default for name, p in self.declared.items() if _is_plain(p.default)}
         for name, value in table.items():
             if name not in self.declared and not self._takes_any:
-                raise InputError(unknown_name("key", name, self.declared))
+                raise InputError(unknown_key(name, self.declared))
             if not _is_plain(value):
                 raise InputError(f"{name}: expected a number, text, true or false, or a list or table of them")
             try:

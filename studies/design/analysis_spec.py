@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 from itertools import product
-from typing import Self
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator
 
 from ...platform.errors import InputError, unknown_name
 from ...platform.parameters import NonNegative, Parameters
@@ -11,8 +13,14 @@ from .display_names import check_names
 BEST_CLASSICAL = "best-classical"
 
 
+def _in_pairs(contrasts: Any) -> Any:
+    if isinstance(contrasts, list | tuple) and all(isinstance(c, list | tuple) and len(c) == 2 for c in contrasts):
+        return contrasts
+    raise ValueError('expected a list of pairs, such as [["first", "second"]]')
+
+
 class AnalysisSpec(Parameters):
-    contrasts: tuple[tuple[str, str], ...] | None = None
+    contrasts: Annotated[tuple[tuple[str, str], ...], BeforeValidator(_in_pairs)] | None = None
     """The planned comparisons (default: each model against best-classical; with no model, all pairs)."""
     margin: NonNegative = 0.1
     """Decades of error that count as no difference, if a pair is that close on every function."""
