@@ -10,6 +10,7 @@ import cloudpickle
 import numpy as np
 
 from ..platform.algorithms.base import Algorithm
+from ..platform.algorithms.own import OwnAlgorithm
 from ..platform.cases import Case
 from ..platform.controller import Method
 from ..platform.errors import EvosteerError
@@ -86,6 +87,8 @@ class Contract:
             for record in self._records(budget=budget):
                 curve = record.trajectory
                 _require(curve.evaluations[-1] == budget, f"a run did not spend exactly {budget} evaluations")
+                if isinstance(self._setting.algorithm, OwnAlgorithm) and record.failures is not None:
+                    _require(not len(record.failures), "ask returned points that are NaN or infinite, or huge")
                 for knob in self._setting.arena.knobs:
                     values, (least, most) = curve.knobs[knob.name][1:], knob.limits
                     valid = knob.kind == "categorical" or ((least <= values) & (values <= most)).all()

@@ -15,7 +15,7 @@ from .execution.failures import Failures
 from .execution.preparations.preparing import choose_best_classical, prepare, recall
 from .execution.renewing import close_marks
 from .execution.resources import Resources
-from .execution.revising import fresh_labels, keep_revisions
+from .execution.revising import fresh_labels, keep_revisions, unseeded_notices
 from .execution.spending.checks import check_spending
 from .execution.spending.consent import Consent
 from .execution.starting import open_resources, resumed
@@ -166,4 +166,6 @@ def _started(plan: Plan, store: Store, options: Options, progress: Progress) -> 
         known = recall(known, store)  # the command that had the lock before may have finished more
         claim_name(known, store, options.replace)
         keep_revisions(known, store)
+        for notice in sorted(unseeded_notices(known)):
+            progress.say(notice)
         yield _Steps(known, workers, resources, publisher, live)

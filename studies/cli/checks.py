@@ -62,7 +62,8 @@ def check_controller(
         {} if steer else {name: each for name, each in steerings().items() if algorithm in (None, each.type_name)}
     )
     rounds = [{name: partial(contract, each) for name, each in tried.items()} for tried in (usual, others)]
-    _check(controller, "steer any algorithm", rounds)
+    advice = "" if algorithm else "\nFor an algorithm of your own, add --algorithm file.py:Class."
+    _check(controller, "steer any algorithm", rounds, advice)
 
 
 def check_algorithm(
@@ -94,7 +95,7 @@ def _table(values: list[str] | None) -> dict[str, Any]:
         raise InputError("--set: expected NAME=VALUE as in a study file, with text in double quotes") from None
 
 
-def _check(checked: str, cannot: str, rounds: Sequence[Trials]) -> None:
+def _check(checked: str, cannot: str, rounds: Sequence[Trials], advice: str = "") -> None:
     """Check every trial that starts, of the first round that has one."""
     started: dict[str, Contract] = {}
     refusals: dict[str, list[str]] = {}
@@ -109,7 +110,7 @@ def _check(checked: str, cannot: str, rounds: Sequence[Trials]) -> None:
             break
     else:
         causes = (f"{', '.join(dict.fromkeys(names))}: {cause}" for cause, names in refusals.items())
-        raise EvosteerError(f"{checked} cannot {cannot} tried\n" + "\n".join(causes))
+        raise EvosteerError(f"{checked} cannot {cannot} tried\n" + "\n".join(causes) + advice)
     failures = 0
     for name, contract in started.items():
         print(f"{checked} on {name}")

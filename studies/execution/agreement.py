@@ -24,6 +24,8 @@ class CheckedRevision(Revision):
     file: RevisionFile = field(kw_only=True)
     began: int = field(kw_only=True)
     """When the trials were made, in nanoseconds since the epoch."""
+    unseeded: Trial | None = field(default=None, kw_only=True)
+    """The first trial that did not repeat itself. An algorithm's comes before its controller's."""
 
     @property
     def supersedes(self) -> bool:

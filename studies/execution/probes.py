@@ -107,7 +107,7 @@ class TrialRun:
         """A `whole` trial runs twice. Code that does not repeat itself is known by its files alone."""
         evidence = self._run(folder, _SECONDS if whole else _SECONDS_AGAIN)
         if whole and evidence.gave[self.name] and not evidence.agrees_with(self._run(folder, _SECONDS_AGAIN)):
-            return Evidence({self.name: ""}, evidence.files)
+            return Evidence({self.name: ""}, evidence.files, repeats=False)
         return evidence
 
     def _run(self, folder: Path, seconds: float) -> Evidence:

@@ -67,6 +67,8 @@ def revised(plan: Plan, store: Store, workers: Workers, fresh: Sequence[str]) ->
         tag, evidence = _recognised(now, stored[place])
         values = {f"{dimension}-D {name}": text for name, text in evidence.gave.items() if " at " in name}
         checks = {"label": contestant.label, "trials": trials[place], "file": files[place], "began": began}
+        unseeded = (trial for name, trial in trials[place].items() if not observed[name, dimension].repeats)
+        checks["unseeded"] = next(unseeded, None)
         return CheckedRevision(subject, tag, marks.get(subject, ""), values, evidence=evidence, **checks)
 
     return plan.updated(revisions={(c.label, dimension): revision((c, dimension)) for c, dimension in places})
@@ -80,6 +82,15 @@ def keep_revisions(plan: Plan, store: Store) -> None:
     for revision in plan.revisions.values():
         if isinstance(revision, CheckedRevision) and revision.file.read().get(revision.tag) != revision.evidence:
             revision.file.note(revision.tag, revision.evidence.gave, revision.evidence.files)
+
+
+def unseeded_notices(plan: Plan) -> set[str]:
+    return {
+        f"{trial.subject} gave two different runs from one seed, so its results cannot be reproduced or verified. "
+        f"If it draws random numbers, {trial.remedy}."
+        for revision in plan.revisions.values()
+        if isinstance(revision, CheckedRevision) and (trial := revision.unseeded)
+    }
 
 
 def _subject(plan: Plan, contestant: Contestant, dimension: int) -> str:

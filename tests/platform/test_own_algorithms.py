@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.platform.loop import record_batch
+from evosteer.studies.api import Study
 from tests.support import assert_same_tables, plan_of, platform, run, runs_of, study, write_study
 
 SCATTER = '''
@@ -201,6 +202,23 @@ def test_the_checker_passes_a_good_class_and_explains_a_bad_one(in_a_file):
     assert "only from the `rng`" in platform("algorithms", "check", "scatter.py:Scatter", status=1).stdout
 
 
+def test_the_checker_finds_points_that_are_not_numbers(in_a_file):
+    Path("scatter.py").write_text(SCATTER.replace("return self.points", "return self.points * np.nan"))
+    assert "NaN or infinite" in platform("algorithms", "check", "scatter.py:Scatter", status=1).stdout
+
+
+def test_a_study_says_once_that_its_code_ignores_the_seed(capsys):
+    def unseeded(self, reach, size):
+        self.points = self.best + np.random.default_rng().normal(0, reach, (size, len(self.best)))
+        return self.points
+
+    for algorithm, notices in ({"type": Scatter}, 0), (changed(ask=unseeded), 1):
+        Study(**study(algorithm=algorithm, controllers=["constant", "uniform"])).run(
+            jobs=1, report=False, publish=False, replace=True
+        )
+        assert capsys.readouterr().err.count("cannot be reproduced") == notices
+
+
 @pytest.mark.parametrize(
     ("algorithm", "message"),
     [
@@ -210,6 +228,7 @@ def test_the_checker_passes_a_good_class_and_explains_a_bad_one(in_a_file):
         (changed(knobs={"reach": {"low": 1, "high": 0}, "size": [1]}), "low must be below high"),
         (changed(knobs={"reach": {"low": 0, "high": 1, "initial": 2}, "size": [1]}), "initial: expected a number"),
         (changed(knobs={"reach": {"low": 0, "hihg": 1}, "size": [1]}), "did you mean 'high'"),
+        (changed(knobs={"reach": {"min": 0, "max": 1}, "size": [1]}), "'min'; choose from: low, high"),
         (changed(knobs={"reach": [1], "size": [1, 1]}), "each only once"),
         (changed(knobs={"my reach": [1]}), "a Python variable"),
         (changed(knobs={"progress": [1]}), "another knob or signal"),
