@@ -47,6 +47,7 @@ def with_log_errors(by_label, entries=(), best_classical=None, **analysis):
         score=log_error,
         error=10**log_error,
         hit=np.nan,
+        failures=0,
         evaluations=1000,
         budget=1000,
         **dict.fromkeys(["cost_usd", "calls", "fallbacks", *STATUSES, "input_tokens", "output_tokens"], 0),

@@ -10,7 +10,8 @@ from .wording import counted, listed
 
 
 def caveats(comparison: Comparison) -> list[str]:
-    return [sentence for source in (_smaller_budget, _left_out, _unknown_bills) for sentence in source(comparison)]
+    sources = _smaller_budget, _left_out, _found_nothing, _unknown_bills
+    return [sentence for source in sources for sentence in source(comparison)]
 
 
 def _smaller_budget(comparison: Comparison) -> Iterator[str]:
@@ -51,6 +52,15 @@ def _left_out(comparison: Comparison) -> Iterator[str]:
     asked = {name for pair in manifest.analysis.contrasts or () for name in pair}
     if BEST_CLASSICAL in asked and manifest.best_classical not in comparison.ranked:
         yield f"Contrasts with {BEST_CLASSICAL} are skipped: it is not yet chosen, or not among these runs."
+
+
+def _found_nothing(comparison: Comparison) -> Iterator[str]:
+    runs = comparison.runs
+    if len(labels := runs.loc[runs["failures"].ge(runs["evaluations"]).fillna(False), "controller"]):
+        yield (
+            f"In {counted(len(labels), 'run')} of {listed(labels.unique())}, no evaluation gave a finite value. "
+            "Such a run ranks last."
+        )
 
 
 def _unknown_bills(comparison: Comparison) -> Iterator[str]:

@@ -5,6 +5,7 @@ import pandas as pd
 
 from ..results.results import PROBLEM
 from .comparison import Comparison
+from .ranking import true_log_errors
 
 
 def shared_problems(comparison: Comparison, imported: str) -> pd.DataFrame:
@@ -20,7 +21,7 @@ def beside_imported(comparison: Comparison, imported: str) -> pd.DataFrame:
 
     Each problem weighs the same, however often it was run. The table is empty if no problem is shared.
     """
-    runs = shared_problems(comparison, imported)
+    runs = true_log_errors(shared_problems(comparison, imported))
     scores = {key: group.to_numpy() for key, group in runs.groupby(["controller", *PROBLEM])["score"]}
     by_problem = runs.groupby(["controller", *PROBLEM]).agg(runs=("score", "size"), error=("log_error", "mean"))
     by_problem["won"] = [_share_won(scores[key], scores[(imported, *key[1:])]) for key in by_problem.index]

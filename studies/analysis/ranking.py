@@ -39,13 +39,18 @@ def standings_of(comparison: Comparison) -> pd.DataFrame:
         "ranked_runs": ranked * len(comparison.cases),
         "mean_rank": comparison.ranks.mean(),
         "win_rate": comparison.wins.mean(),
-        "mean_log_error": judged.groupby("controller")["log_error"].mean(),
+        "mean_log_error": true_log_errors(judged).groupby("controller")["log_error"].mean(),
         "rating": ratings(comparison)["rating"] if ranked.any() else np.nan,
         **running_times(judged, ["controller"]),
         **bills(comparison.results)[[*COSTS, "calls", "preparation_calls", "fallbacks", *STATUSES]],
         "tuning_runs": [tuned.get(label, 0) for label in labels],
     }
     return pd.DataFrame(columns, labels)
+
+
+def true_log_errors(runs: pd.DataFrame) -> pd.DataFrame:
+    """With an infinite `log_error` where a run found no finite value. For scores it is capped, at about 308."""
+    return runs.assign(log_error=runs["log_error"].mask(np.isinf(runs["error"]), np.inf))
 
 
 def running_times(runs: pd.DataFrame, by: list[str]) -> pd.DataFrame:

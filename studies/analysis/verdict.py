@@ -88,6 +88,8 @@ class Verdict(Tested):
     def _by_how_much(self) -> str:
         contrast, rates = self._quoted, self.comparison.wins.mean()
         against = " against all the others" if len(rates) > 2 else ""
+        if contrast.effect == 0 and contrast.outcome != "equivalent":
+            return f"Each wins {rates[contrast.first]:.0%} of its paired runs{against}."
         return (
             f"It wins {rates[contrast.first]:.0%} of its paired runs{against}, and {contrast.second} "
             f"{rates[contrast.second]:.0%}: a lead of {in_points(contrast.effect, contrast.low, contrast.high)}."

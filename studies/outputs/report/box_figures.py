@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from ...results.curves import curve_floor
 from .drawing import (
     FAINT,
     INK,
@@ -36,6 +37,8 @@ _BOXES_AN_INCH = 11.2
 def final_results(study: ReportedStudy) -> list[Figure]:
     """The final error, or the best value on functions whose optimum is unknown."""
     values, raw = study.comparison.by_case("log_error"), study.functions_without_optimum
+    if study.manifest.problems.binary:
+        values = values.clip(lower=np.log10(curve_floor(study.manifest)))
     failed = np.isinf(study.comparison.by_case("error"))
     worst = values.mask(failed).max(axis="columns").groupby(["function", "dimension"]).transform("max")
     values = values.mask(failed, worst, axis="index")

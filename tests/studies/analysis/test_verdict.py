@@ -278,3 +278,8 @@ def test_each_factor_has_its_effect_with_the_others_held_equal():
     )
     effects = factor_effects(found.comparison, found.evidence).set_index("level")["effect"].dropna()
     assert effects.to_dict() == pytest.approx({"summary": 1, "50": -0.5}, abs=0.05)
+
+
+def test_a_tie_is_not_told_as_a_lead():
+    same = np.random.default_rng(0).normal(size=(2, 1, 2))
+    assert verdict(with_log_errors({"a": same, "b": same})).sentences[1] == "Each wins 50% of its paired runs."

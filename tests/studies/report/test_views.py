@@ -13,6 +13,7 @@ from evosteer.platform.algorithms.catalogue import ALGORITHMS
 from evosteer.platform.errors import InputError
 from evosteer.studies.analysis.comparison import Comparison
 from evosteer.studies.analysis.curves import read_curves
+from evosteer.studies.analysis.ranking import standings
 from evosteer.studies.analysis.responses import Responses
 from evosteer.studies.analysis.verdict import verdict
 from evosteer.studies.api import Result
@@ -177,6 +178,16 @@ def test_failed_first_evaluations_leave_the_curves_readable():
     results = run(study(name="few", budget=2, repetitions=30, problems=problems)).results
     assert np.isinf(results.runs["error"]).any()
     assert drawn(results, "box-plots").axes[0].get_xlim()[1] < 1e3
+    assert np.isinf(standings(results)["mean_log_error"]).all()
+    assert f"In {np.isinf(results.runs['error']).sum()} runs of " in str(verdict(results))
+
+
+def test_box_plots_of_bit_strings_show_no_error_that_cannot_occur():
+    problems = {"suite": "pbo", "functions": [1, 2, 19], "dimensions": [9, 64, 100]}
+    tables = study(algorithm={"type": "ea", "offspring": 2}, problems=problems, controllers={"uniform": {}})
+    results = run(tables).results
+    assert (results.runs["error"] == 0).any()
+    assert all(axes.get_ylim()[0] > 0.01 for axes in drawn(results, "box-plots").axes)
 
 
 @pytest.mark.parametrize("count", [31, pytest.param(1000, marks=pytest.mark.slow)])
