@@ -40,7 +40,7 @@ class Cloud:
 
 
 class Bits:
-    knobs: ClassVar = {"operator": ["few", "many"], **{f"k{k}": list(range(100)) for k in range(3)}}
+    knobs: ClassVar = {"operator": ["few", "many"], **{f"k{k}": list(range(32)) for k in range(3)}}
 
     def __init__(self, dimension, rng):
         self.dimension, self.rng = dimension, rng
