@@ -19,10 +19,10 @@ class Evidence:
     files: Files = field(default_factory=dict)
     failure: str = field(default="", compare=False)
     """The last error of the code, for messages."""
-    repeats: bool = field(default=True, compare=False)
-    """False if the code gave two different runs from one seed."""
     seconds: dict[int, float] = field(default_factory=dict, compare=False)
     """What a call of each objective took, for estimates. It is not stored."""
+    repeats: bool = field(default=True, compare=False)
+    """False if the code gave two different runs from one seed."""
 
     def agrees_with(self, other: "Evidence") -> bool:
         """Wherever both were tried."""
