@@ -32,7 +32,8 @@ def bills(results: Results) -> Any:
 def per_run(comparison: Comparison, column: str) -> Any:
     """Each ranked controller's mean. What preparing it took is spread over its runs in the study."""
     running, manifest = comparison.by_case(column).mean(skipna=False), comparison.manifest
-    return running + _preparations(manifest).loc[running.index, column] / manifest.runs_per_entry
+    in_study = manifest.runs_per_entry + manifest.runs_outside_view
+    return running + _preparations(manifest).loc[running.index, column] / in_study
 
 
 def with_known_bills(comparison: Comparison) -> list[str]:

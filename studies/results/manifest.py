@@ -101,6 +101,8 @@ class Manifest(BaseModel):
     """Those of its runs in that format, whose files have none."""
     error_range: tuple[float, float] = Field(default=(BBOB_FLOOR, 100.0), exclude=True)
     """The errors that figures span. On a user's objective, `Results` takes them from the runs."""
+    runs_outside_view: int = Field(default=0, exclude=True)
+    """Those of each controller that are on problems which `Results.on` has left out."""
 
     @model_validator(mode="before")
     @classmethod

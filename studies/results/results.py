@@ -73,7 +73,9 @@ class Results:
         manifest = self.manifest
         budgets = {d: manifest.budgets[d] for d in some_of(manifest.dimensions, dimensions, "--dimensions")}
         chosen = {"functions": some_of(manifest.functions, functions, "--functions"), "budgets": budgets}
-        return Results(self.store, manifest.model_copy(update=chosen), self.cut_short)
+        view = manifest.model_copy(update=chosen)
+        view.runs_outside_view += manifest.runs_per_entry - view.runs_per_entry
+        return Results(self.store, view, self.cut_short)
 
     @cached_property
     def runs(self) -> pd.DataFrame:

@@ -117,6 +117,9 @@ def test_the_verdict_the_report_and_mlflow_show_the_rules_and_their_bill(server)
     assert ranking["cost_usd"].sum() == pytest.approx(server.bill) == result.calls["cost_usd"].sum()
     worth = {each.model: each.usd_per_run for each in result.verdict.worth}
     assert worth[label] == pytest.approx(rule.cost_usd / 12)
+    assert {
+        each.model: each.usd_per_run for each in result.on(functions=1).on(dimensions=2).verdict.worth
+    } == worth
     assert "the 2 samples of written win from" in result.verdict.in_full
 
     page = outcome.report.read_text(encoding="utf-8")
