@@ -86,7 +86,7 @@ class ObjectiveTrial:
         }
         works = any(map(math.isfinite, probe.values[:USUAL_TRIES]))
         gave[self.name] = "works" if works else "fails"
-        return Evidence(gave, watch.files, errors[-1], {self.function: median_low(seconds or [0.0])})
+        return Evidence(gave, watch.files, errors[-1], seconds={self.function: median_low(seconds or [0.0])})
 
 
 @dataclass(frozen=True)
