@@ -272,9 +272,9 @@ class Result:
         """
         return cls.load(import_bundle(bundle, Store(store), name), store)
 
-    def only(self, *patterns: str) -> "Result":
+    def only(self, *patterns: Patterns) -> "Result":
         """The results of the controllers whose label matches, as in `only("shade", "constant*")`."""
-        return Result(self._results.only(patterns))
+        return Result(self._results.only([each for given in patterns for each in as_list(given)]))
 
     def at(self, evaluations: int) -> "Result":
         """The results as they stood at a smaller budget."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 from ..design.analysis_spec import BEST_CLASSICAL
 from .bills import lacks_bill
@@ -10,7 +11,7 @@ from .wording import counted, listed
 
 
 def caveats(comparison: Comparison) -> list[str]:
-    sources = _smaller_budget, _left_out, _found_nothing, _unknown_bills
+    sources = _smaller_budget, _left_out, _found_nothing, _too_many_arms, _unknown_bills
     return [sentence for source in sources for sentence in source(comparison)]
 
 
@@ -60,6 +61,23 @@ def _found_nothing(comparison: Comparison) -> Iterator[str]:
         yield (
             f"In {counted(len(labels), 'run')} of {listed(labels.unique())}, no evaluation gave a finite value. "
             "Such a run ranks last."
+        )
+
+
+def _too_many_arms(comparison: Comparison) -> Iterator[str]:
+    """Several knobs give a bandit a hundred arms or more, and some algorithms let it choose once a generation."""
+    manifest, labels = comparison.manifest, {}
+    groups: Any = comparison.runs.groupby(["controller", "dimension"])
+    for (label, dimension), runs in groups:
+        match manifest.entry(label).parameters.get(dimension):
+            case {"arms": [*arms], "period": int(period), "credit": _}:
+                by_generation = manifest.arenas[dimension].per_generation and runs["generations"].max() < len(arms)
+                if by_generation or runs["evaluations"].max() <= period * (len(arms) - 1):
+                    labels[label] = None
+    if labels:
+        yield (
+            f"{listed(labels)} {'have' if len(labels) > 1 else 'has'} more arms than a run has decisions, which "
+            "leaves no time to learn. List fewer in `arms`."
         )
 
 

@@ -1,7 +1,7 @@
 """Numbers and lists as a reader wants them."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -41,10 +41,22 @@ def assignments(parameters: Mapping[str, Any]) -> str:
     return ", ".join(f"{name} = {as_setting(value)}" for name, value in parameters.items())
 
 
+def _grid(tables: Sequence[Any]) -> dict[str, list[str]]:
+    """Each key's values, if the list has a table for every combination of them, as a bandit's arms do."""
+    if len(tables) < 5 or not all(isinstance(t, Mapping) and t.keys() == tables[0].keys() for t in tables):
+        return {}
+    rows = [tuple(as_setting(table[key]) for key in tables[0]) for table in tables]
+    levels = [list(dict.fromkeys(column)) for column in zip(*rows, strict=True)]
+    whole = math.prod(map(len, levels)) == len(set(rows)) == len(rows)
+    return dict(zip(tables[0], levels, strict=True)) if whole else {}
+
+
 def as_setting(value: Any) -> str:
     if isinstance(value, Mapping):
         return f"{{{assignments(value)}}}"
     if isinstance(value, list | tuple):
+        if levels := _grid(value):
+            return f"all {len(value):,} combinations of {assignments(levels)}"
         return f"[{', '.join(map(as_setting, value))}]"
     if isinstance(value, bool):
         return str(value).lower()

@@ -76,7 +76,9 @@ def import_bundle(bundle: Path | str, store: Store, name: str | None = None) -> 
         with store.locked():
             known = name in store.study_names()
             if known and Manifest.load(store, name) != manifest:
-                raise InputError(f"the store has a study {name!r} already; give this one a name with --into NAME")
+                raise InputError(
+                    f"the store has a study {name!r} already; rename this one with --into (in Python, name)"
+                )
             for key in keys:
                 for path in theirs.files(key):
                     store.add(ours[key], path.read_bytes())

@@ -11,7 +11,9 @@ from hypothesis import strategies as st
 
 from evosteer.platform.errors import EvosteerError, InputError
 from evosteer.platform.loop import record_batch
+from evosteer.studies.analysis.verdict import verdict
 from evosteer.studies.api import Study
+from evosteer.studies.outputs.report import methods
 from tests.support import assert_same_tables, plan_of, platform, run, runs_of, study, write_study
 
 SCATTER = '''
@@ -251,3 +253,15 @@ def test_what_is_no_generation_is_named(returned, message):
     runs = runs_of(study(algorithm=changed(ask=lambda self, reach, size: returned), controllers={"constant": {}}))
     with pytest.raises(EvosteerError, match=message):
         record_batch(runs)
+
+
+def test_a_bandit_with_more_arms_than_decisions_is_pointed_out_and_its_arms_are_told_briefly():
+    few = {"type": "dmab", "arms": [{"reach": 0.1}, {"size": 3}]}
+    tables = study(algorithm={"type": Scatter}, controllers={"dmab": {}, "few": few, "uniform": {}}, budget=60)
+    results = run(tables).results
+    (note,) = [note for note in verdict(results).caveats if "arms" in note]
+    assert note.startswith("dmab has more arms than")
+    many, two, _ = methods.controllers(results.manifest).values["Parameters"]
+    assert "arms = all 35 combinations of reach = [0.01, " in many
+    assert len(many) < 250
+    assert "arms = [{reach = 0.1" in two

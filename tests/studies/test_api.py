@@ -41,3 +41,9 @@ def test_tune_returns_the_winners():
 def test_a_study_is_checked_when_it_is_defined():
     with pytest.raises(InputError, match="did you mean 'repetitions'"):
         Study.load("smoke", repetition=1)
+
+
+def test_only_takes_a_list_as_run_does():
+    study = Study(budget=20, repetitions=1, problems=PROBLEMS, controllers=["constant", "uniform", "decay"])
+    result = study.run(jobs=1, report=False, publish=False)
+    assert set(result.only(["constant", "uni*"]).ranking.index) == {"constant", "uniform"}
