@@ -58,7 +58,7 @@ class _Lane:
 
 class ModelRunner:
     def __init__(self, plan: Plan, used: Sequence[Model], store: Store, offline: bool, progress: Progress) -> None:
-        self._plan, self._store, self._progress = plan, store, progress
+        self._plan, self._store, self._offline, self._progress = plan, store, offline, progress
         self._journal = StoreJournal(store, plan.name)
         self.cap = cap_of(plan, self._journal)
         self._client = Client(self._journal, self.cap, used, offline, progress.say)
@@ -155,7 +155,7 @@ class ModelRunner:
                 thread.join(max(deadline - time.monotonic(), 0))
         finally:
             self._client.close()
-        if self.cap.spent.usd:
+        if self.cap.spent.usd and not self._offline:
             self._progress.say(f"The study has spent {self.note()}.")
 
     def _next(self, ended: "SimpleQueue[_Ended]", tick: Callable[[], None]) -> _Ended:

@@ -97,6 +97,13 @@ def test_every_command_that_pays_says_once_what_is_spent(server, capsys, prepare
     assert capsys.readouterr().err.count("The study has spent $0.000") == 1
 
 
+def test_replaying_says_nothing_of_spending(server, capsys):
+    run(written(server))
+    shutil.rmtree("mlruns/races")
+    Study(**written(server)).run(jobs=1, publish=False, report=False, offline=True)
+    assert "has spent" not in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("prepared", [tuned, written])
 def test_a_renamed_study_keeps_what_its_preparation_cost_and_its_replies(server, prepared):
     run(tables := prepared(server))
