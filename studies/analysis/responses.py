@@ -67,7 +67,8 @@ class Responses:
             length = period or min(
                 max(_EVALUATIONS, _GENERATIONS * int(bounds[1] - bounds[0])), math.ceil(budget / 4)
             )
-            starts = np.unique(np.searchsorted(bounds[:-1], np.arange(0, bounds[-2] + 1, length)))
+            first = 0 if period else bounds[0]  # a controller's own periods count the first population too
+            starts = np.unique(np.searchsorted(bounds[:-1], np.arange(first, bounds[-2] + 1, length)))
             best = np.append(record.first, curve.best)[-len(bounds) :]
             improvements = np.append(0, np.cumsum(best[1:] != best[:-1]))
             bins = np.rint(_BINS * np.diff(improvements[starts]) / np.diff(starts)).astype(int)

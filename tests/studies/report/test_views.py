@@ -150,6 +150,14 @@ def test_decisions_against_success_reveal_the_one_fifth_rule():
     assert [axes.get_title() for axes in drawn(results, "step-sizes-against-success").axes] == list(controllers)
 
 
+def test_the_first_period_is_as_long_as_the_others():
+    """Or its decisions would stand alone at success rates of their own, and make the curve zigzag."""
+    algorithm = {"type": "de", "population": 20, "steer": ["F", "CR"]}
+    results = run(study(budget=1000, repetitions=20, algorithm=algorithm, controllers={"jde": {}})).results
+    tenths = 10 * Responses(Comparison(results), "jde").curve("CR")[0]
+    assert len(tenths) > 3 and tenths == pytest.approx(tenths.round())
+
+
 def test_a_distant_end_of_the_range_does_not_flatten_the_step_sizes():
     results = run(study(algorithm={"type": "cma-es"}, controllers={"constant": {}, "csa": {}})).results
     low, high = drawn(results, "step-sizes").axes[0].get_ylim()
