@@ -24,7 +24,8 @@ def test_from_a_definition_to_frames_a_bundle_and_its_check():
 
 @pytest.mark.slow
 def test_the_examples_in_the_docstrings_run():
-    examples = sorted(doctest.DocTestFinder().find(api), key=lambda example: example.lineno or 0)
+    found = (doctest.DocTestFinder().find(each, globs=vars(api)) for each in (Study, Result))
+    examples = [example for each in found for example in sorted(each, key=lambda example: example.lineno or 0)]
     runner = doctest.DocTestRunner()
     for example in examples:
         runner.run(example)
