@@ -1,6 +1,5 @@
 """Defining a study, and running it."""
 
-import dataclasses
 import sys
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
@@ -12,6 +11,7 @@ import pandas as pd
 from ...platform.errors import InputError
 from ...platform.parameters import as_list
 from ...tracking.store import Store
+from ..design.plan import Plan
 from ..design.planning import make_plan
 from ..design.spec import StudySpec
 from ..design.study_file import find_study_file, read_study_file
@@ -150,11 +150,7 @@ class Study:
             >>> list(result.ranking.index[result.ranking["ranked"]])
             ['one-fifth']
         """
-        options = Options(
-            jobs, scheduler, as_list(only), offline, report, publish, uri_or_default(tracking_uri), replace,
-            as_list(fresh), pay_again, as_list(send_key),
-        )  # fmt: skip
-        outcome = run_study(*self._job(store, quiet, options))
+        outcome = run_study(*self._job(locals()))
         if outcome.failure:
             raise outcome.failure
         return Result(outcome.results, outcome.runs_computed, outcome.report)
@@ -184,11 +180,7 @@ class Study:
             >>> list(study.tune().columns)
             ['controller', 'dimension', 'tuning_runs', 'factor']
         """
-        options = Options(
-            jobs, scheduler, as_list(only), offline, report, publish, uri_or_default(tracking_uri), replace,
-            as_list(fresh), pay_again, as_list(send_key),
-        )  # fmt: skip
-        plan = tune_study(*self._job(store, quiet, options))
+        plan = tune_study(*self._job(locals()))
         tuned = [(contestant.label, contestant.tuned) for contestant in plan.contestants if contestant.tuned]
         return pd.DataFrame(
             {"controller": label, "dimension": dimension, "tuning_runs": outcome.runs, **best}
@@ -213,12 +205,23 @@ class Study:
 
         return Environment(make_plan(self.tables, self._folder), signals, period)
 
-    def _job(self, store: Path | str, quiet: bool, options: Options) -> tuple[Any, Store, Options, Progress]:
-        progress, chosen = Progress(quiet), dataclasses.replace(options, named_store=store is not STORE)
-        if chosen.jobs is not None and chosen.jobs < 1:
-            raise InputError(f"jobs: expected 1 or more, or None for all cores, not {chosen.jobs}")
-        plan = make_plan(self.tables, self._folder).updated(source=self._source)
-        return plan, Store(store, progress.say), chosen, progress
+    def _job(self, given: Table) -> tuple[Plan, Store, Options, Progress]:
+        """From the arguments of `run` or `tune`."""
+        if given["jobs"] is not None and given["jobs"] < 1:
+            raise InputError(f"jobs: expected 1 or more, or None for all cores, not {given['jobs']}")
+        options = Options(
+            **{name: given[name] for name in ("jobs", "scheduler", "offline", "report", "publish")},
+            **{name: as_list(given[name]) for name in ("only", "fresh", "send_key")},
+            tracking_uri=uri_or_default(given["tracking_uri"]),
+            replace=given["replace"],
+            pay_again=given["pay_again"],
+            named_store=given["store"] is not STORE,
+        )
+        plan, progress = (
+            make_plan(self.tables, self._folder).updated(source=self._source),
+            Progress(given["quiet"]),
+        )
+        return plan, Store(given["store"], progress.say), options, progress
 
 
 def _running_script() -> Path | None:
