@@ -66,7 +66,8 @@ def _design(manifest: Manifest) -> Iterator[str]:
         yield "No point outside the bounds was evaluated."
     if steered and sizes.keys() - {"1"}:
         yield f"A generation had {listed(sizes, _ALL)} offspring."
-    yield f"A run had {_budgets(manifest)}{stop}. All random streams derive from seed {manifest.seed}."
+    yield f"A run had {_budgets(manifest)}{stop}."
+    yield f"The random numbers that evosteer supplied derive from seed {manifest.seed}."
     shared = "their start and their random numbers" if steered else "their start and their seed"
     yield f"Runs on one problem and repetition share {shared}, so comparisons are paired."
     yield f"The software was {listed(map(' '.join, manifest.versions.items()), _ALL)}."
